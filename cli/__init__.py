@@ -1,0 +1,1 @@
+"""The `pdais` command: it parses and prints, and holds no logic."""

@@ -1,0 +1,1 @@
+"""What instructions mean: instruction tables, the platform, and the PDAIS reference VM."""

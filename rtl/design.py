@@ -1,0 +1,30 @@
+"""A design as the simulators and the cost model see it: Verilog, and the SRAMs beside it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+__all__ = ["Design", "Sram"]
+
+
+@dataclass(frozen=True)
+class Sram:
+    """A single-port synchronous SRAM of 32-bit words, outside the Verilog.
+
+    The design drives `<port>__en`, `<port>__we` (a bit a byte), `<port>__addr` and
+    `<port>__wdata`. After a clock edge with `en` high and `we` zero, the input `<port>__rdata`
+    holds that word until the next read.
+    """
+
+    port: str
+    words: int
+    role: str
+    """What it holds: "instruction" or "data"."""
+
+
+@dataclass(frozen=True)
+class Design:
+    top: str
+    verilog: Path
+    srams: tuple[Sram, ...] = ()
+    monitors: tuple[str, ...] = ()
+    """Output ports that exist only for simulation. Synthesis drops them and what feeds them."""

@@ -1,0 +1,1 @@
+"""Finds or installs outside programs, runs them, and caches their results by content."""
