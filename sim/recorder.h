@@ -1,0 +1,94 @@
+// Copies every register and top-level input of a Verilated model into a row per clock cycle.
+//
+//     struct Bench {
+//         VerilatedContext context;
+//         Vtop top{&context};
+//         Recorder recorder{context};  // after the model, whose state it looks up
+//     };
+//
+// In every cycle, recording or not, call `sample()` once the inputs are set and before the rising
+// edge. Return to Python when `full()`. Export the recorder's address for `recorder.py`, which
+// starts and stops it. Include this header in one source file only.
+
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <string>
+#include <vector>
+
+#include "verilated.h"
+#include "verilated_syms.h"
+
+class Recorder {
+public:
+    explicit Recorder(VerilatedContext& context) {
+        for (const auto& [path, scope] : *context.scopeNameMap()) {
+            if (!scope->varsp()) continue;
+            for (const auto& [name, variable] : *scope->varsp()) add(path, name, variable);
+        }
+    }
+
+    void sample() {
+        ++cycle_;
+        if (rows_ == capacity_) return;
+        uint8_t* out = buffer_ + rows_++ * row_bytes_;
+        for (const Span& span : spans_) {
+            std::memcpy(out, span.data, span.bytes);
+            out += span.bytes;
+        }
+    }
+
+    // Whether a recording is under way and has no room for another cycle.
+    bool full() const { return buffer_ && rows_ == capacity_; }
+
+    // The rest is for recorder.py.
+
+    const char* layout() const { return layout_.c_str(); }
+
+    uint64_t start(uint8_t* buffer, size_t capacity) {
+        buffer_ = buffer;
+        capacity_ = capacity;
+        rows_ = 0;
+        return cycle_;
+    }
+
+    size_t stop() {
+        const size_t rows = rows_;
+        start(nullptr, 0);
+        return rows;
+    }
+
+private:
+    struct Span {
+        const void* data;
+        size_t bytes;
+    };
+
+    // A line of the layout: scope, name, bits and bytes a word, words, index of the first word.
+    void add(const std::string& path, const char* name, const VerilatedVar& variable) {
+        if (variable.isParam() || variable.udims() > 1) return;
+        const VerilatedRange* words = variable.udims() ? variable.range(0) : nullptr;
+        layout_ += path + '\t' + name;
+        for (long field : {long(variable.entBits()), long(variable.entSize()),
+                           words ? long(words->elements()) : 0L, words ? long(words->low()) : 0L})
+            layout_ += '\t' + std::to_string(field);
+        layout_ += '\n';
+        spans_.push_back({variable.datap(), variable.totalSize()});
+        row_bytes_ += variable.totalSize();
+    }
+
+    std::vector<Span> spans_;
+    std::string layout_;
+    uint8_t* buffer_ = nullptr;
+    size_t row_bytes_ = 0, capacity_ = 0, rows_ = 0;
+    uint64_t cycle_ = 0;
+};
+
+extern "C" {
+const char* recorder_layout(const Recorder* recorder) { return recorder->layout(); }
+size_t recorder_stop(Recorder* recorder) { return recorder->stop(); }
+uint64_t recorder_start(Recorder* recorder, uint8_t* buffer, size_t capacity) {
+    return recorder->start(buffer, capacity);
+}
+}
