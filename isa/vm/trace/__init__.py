@@ -1,0 +1,1 @@
+"""Trace events: how they are recorded, stored and replayed."""
