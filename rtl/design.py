@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-__all__ = ["Design", "Sram"]
+from ..isa.platform import Platform
+
+__all__ = ["Design", "Sram", "srams_of"]
 
 
 @dataclass(frozen=True)
@@ -28,3 +30,12 @@ class Design:
     srams: tuple[Sram, ...] = ()
     monitors: tuple[str, ...] = ()
     """Output ports that exist only for simulation. Synthesis drops them and what feeds them."""
+
+
+def srams_of(platform: Platform) -> tuple[Sram, ...]:
+    code_words, bank_words = platform.code_bytes // 4, platform.data_bytes // 4 // platform.banks
+    return (
+        *(Sram(f"fetch{hart}", code_words, "instruction") for hart in range(platform.harts)),
+        Sram("code", code_words, "instruction"),
+        *(Sram(f"bank{bank}", bank_words, "data") for bank in range(platform.banks)),
+    )

@@ -1,0 +1,47 @@
+"""The protocol of a reference model: what an extension's instructions do, in plain Python."""
+
+from typing import NamedTuple
+
+__all__ = ["Op", "Reference"]
+
+
+class Op(NamedTuple):
+    """An instruction or CSR access that a hart presents. Register values are unsigned."""
+
+    hart: int
+    name: str
+    rs1: int = 0
+    rs2: int = 0
+    rs3: int = 0
+    imm: int = 0
+
+    def __str__(self) -> str:
+        operands = [f"{f}={getattr(self, f):#x}" for f in self._fields[2:] if getattr(self, f)]
+        return " ".join([f"hart {self.hart}: {self.name}", *operands])
+
+
+class Reference:
+    """Subclasses give each operation of the table a method of its name, which takes the `Op`.
+
+    The method returns the value for `rd` (anything, if there is no `rd`), or None if the hart
+    must wait, in which case it has changed nothing. Spike and the scoreboard both call it.
+    """
+
+    def execute(self, op: Op) -> int | None:
+        result = getattr(self, op.name)(op)
+        return None if result is None else result & 0xFFFF_FFFF
+
+    def stall(self, op: Op) -> bool:
+        """`op` spent a cycle without retiring. True if time alone will end its wait."""
+        return False
+
+    def rank(self, op: Op) -> int:
+        """Operations that retire in one cycle take effect in rising order of rank, then hart.
+
+        Ranks are asked for before any of that cycle's operations is executed.
+        """
+        return 0
+
+    def snapshot(self) -> dict[str, int]:
+        """State to compare with the fields of the unit's `probe` output after every cycle."""
+        return {}

@@ -1,0 +1,1 @@
+"""Xpdais: PDAIS's credit allocator and mailbox as RISC-V instructions."""

@@ -1,0 +1,5 @@
+"""The host core: RV32IMA with Zicsr, Zifencei, Zicntr and Zawrs, in four stages."""
+
+from .pipeline import Core, Status, Wait
+
+__all__ = ["Core", "Status", "Wait"]

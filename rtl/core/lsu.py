@@ -1,0 +1,96 @@
+"""Stages X and W: loads, stores and atomics."""
+
+from amaranth import Module, Mux
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from ...isa.platform import Platform
+from ..bus import Access, AmoOp, Bus, in_clint, in_memory
+from ..logic import named, register
+from .decode import Fields, Kind
+
+__all__ = ["LoadStoreUnit"]
+
+BYTE, HALF, WORD = range(3)
+
+
+class LoadStoreUnit(wiring.Component):
+    """An access that is misaligned or faults never reaches the bus."""
+
+    bus: Out(Bus())
+
+    x_live: In(1)
+    """X holds an instruction that nothing else traps."""
+    x_kind: In(Kind)
+    x_insn: In(Fields)
+    x_address: In(32)
+    x_data: In(32)
+    x_permitted: In(1)
+
+    x_accesses: Out(1)
+    x_writes: Out(1)
+    x_misaligned: Out(1)
+    x_faults: Out(1)
+
+    w_result: Out(32)
+
+    def __init__(self, platform: Platform) -> None:
+        super().__init__()
+        self._platform = platform
+
+    def elaborate(self, platform: None) -> Module:
+        m = Module()
+        request, address = self.bus.request, self.x_address
+        size, offset = self.x_insn.funct3[:2], address[:2]
+        atomic = self.x_kind == Kind.ATOMIC
+
+        m.d.comb += [request.address.eq(address), request.amo.eq(self.x_insn.funct7[2:])]
+        with m.If(~atomic):
+            m.d.comb += request.access.eq(Mux(self.x_kind == Kind.STORE, Access.STORE, Access.LOAD))
+        with m.Elif(self.x_insn.funct7[2:] == AmoOp.LR.value):
+            m.d.comb += request.access.eq(Access.LOAD_RESERVED)
+        with m.Elif(self.x_insn.funct7[2:] == AmoOp.SC.value):
+            m.d.comb += request.access.eq(Access.STORE_CONDITIONAL)
+        with m.Else():
+            m.d.comb += request.access.eq(Access.AMO)
+
+        with m.Switch(size):
+            with m.Case(BYTE):
+                m.d.comb += request.wdata.eq(self.x_data[:8].replicate(4))
+                m.d.comb += request.lanes.eq(0b0001 << offset)
+            with m.Case(HALF):
+                m.d.comb += request.wdata.eq(self.x_data[:16].replicate(2))
+                m.d.comb += request.lanes.eq(Mux(offset[1], 0b1100, 0b0011))
+                m.d.comb += self.x_misaligned.eq(offset[0])
+            with m.Default():
+                m.d.comb += request.wdata.eq(self.x_data)
+                m.d.comb += request.lanes.eq(0b1111)
+                m.d.comb += self.x_misaligned.eq(offset.any())
+        with m.If(~self.x_writes):
+            m.d.comb += request.lanes.eq(0)
+
+        mapped = in_memory(self._platform, address) | (in_clint(address) & ~atomic)
+        m.d.comb += [
+            self.x_accesses.eq(self.x_kind.as_value().matches(Kind.LOAD, Kind.STORE, Kind.ATOMIC)),
+            self.x_writes.eq(
+                (self.x_kind == Kind.STORE) | atomic & (self.x_insn.funct7[2:] != AmoOp.LR.value)
+            ),
+            self.x_faults.eq(~mapped | ~self.x_permitted),
+            self.bus.valid.eq(self.x_live & self.x_accesses & ~self.x_misaligned & ~self.x_faults),
+        ]
+
+        w_funct3 = register(3)
+        w_offset = register(2)
+        with m.If(self.x_live & self.x_accesses):
+            m.d.sync += [w_funct3.eq(self.x_insn.funct3), w_offset.eq(offset)]
+
+        w_half = named(m, "w_half", self.bus.rdata.word_select(w_offset[1], 16))
+        w_byte = named(m, "w_byte", w_half.word_select(w_offset[0], 8))
+        with m.Switch(w_funct3[:2]):
+            for width, part in ((BYTE, w_byte), (HALF, w_half)):
+                with m.Case(width):
+                    m.d.comb += self.w_result.eq(Mux(w_funct3[2], part, part.as_signed()))
+            with m.Default():
+                m.d.comb += self.w_result.eq(self.bus.rdata)
+
+        return m

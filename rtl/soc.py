@@ -1,0 +1,108 @@
+"""The SoC: harts with private instruction SRAMs, banked shared SRAM, and an optional unit.
+
+Memory is one flat range. Its first `code_kib` live in a bank of their own, whose writes are
+mirrored into every hart's instruction SRAM, so fetch never contends with anything but a store to
+code. The rest is interleaved by word across the data banks. The SRAMs are ports of the SoC.
+"""
+
+from functools import partial
+from typing import Any
+
+from amaranth import Module, Mux, Value
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from ..isa.platform import Platform
+from ..isa.table import Table
+from .bank import Bank
+from .bus import SramPort, in_clint, in_code
+from .clint import Clint
+from .core import Core, Status
+from .crossbar import Crossbar, Link
+from .design import srams_of
+from .port import Unit
+
+__all__ = ["Soc"]
+
+
+class Soc(wiring.Component):
+    def __init__(self, platform: Platform, extension: tuple[Table, Unit] | None = None) -> None:
+        self._platform = platform
+        self._table, self._unit = extension or (None, None)
+        super().__init__(
+            {
+                "boot_address": In(32),
+                **{sram.port: Out(SramPort(sram.words)) for sram in srams_of(platform)},
+                **{f"status{hart}": Out(Status()) for hart in range(platform.harts)},
+            }
+        )
+
+    def elaborate(self, platform: None) -> Module:
+        m = Module()
+        soc, unit = self._platform, self._unit
+        bank_bits = soc.banks.bit_length() - 1
+
+        # A hart only asks for addresses that exist, so the top bit alone says "memory".
+        def in_bank(bank: int, address: Value) -> Value:
+            return address[31] & ~in_code(soc, address) & (address[2 : 2 + bank_bits] == bank)
+
+        m.submodules.clint = clint = Clint(soc.harts)
+        targets = [(clint, in_clint)]
+        for name, lowest_bit, decodes in (
+            ("code", 2, partial(in_code, soc)),
+            *((f"bank{n}", 2 + bank_bits, partial(in_bank, n)) for n in range(soc.banks)),
+        ):
+            pins = getattr(self, name)
+            bank = Bank(2 ** len(pins.addr), lowest_address_bit=lowest_bit)
+            m.submodules[name] = bank
+            wiring.connect(m, wiring.flipped(pins), bank.sram)
+            targets.append((bank, decodes))
+
+        m.submodules.crossbar = crossbar = Crossbar(soc, [decodes for _, decodes in targets])
+        for ours, (device, _) in zip(crossbar.targets, targets, strict=True):
+            wiring.connect(m, ours, device.target)
+        if unit is not None:
+            m.submodules.unit = unit
+
+        for hart in range(soc.harts):
+            m.submodules[f"core{hart}"] = core = Core(soc, self._table)
+            wiring.connect(m, wiring.flipped(getattr(self, f"status{hart}")), core.status)
+            m.d.comb += [
+                core.hart_id.eq(hart),
+                core.boot_address.eq(self.boot_address),
+                core.time.eq(clint.time),
+                core.timer_armed.eq(clint.armed[hart]),
+                core.interrupts.eq(clint.interrupts[hart]),
+            ]
+            self._mirror_code(m, core.fetch, getattr(self, f"fetch{hart}"))
+            _cross(m, f"bus_link{hart}", core.bus, crossbar.buses[hart], soc.latency)
+            if unit is not None:
+                latency = soc.latency if unit.shared else 0
+                _cross(m, f"unit_link{hart}", core.port, unit.ports[hart], latency)
+
+        return m
+
+    def _mirror_code(self, m: Module, fetch: Any, sram: Any) -> None:
+        code = self.code
+        stolen = code.en & code.we.any()
+        m.d.comb += [
+            fetch.stolen.eq(stolen),
+            fetch.insn.eq(sram.rdata),
+            sram.en.eq(fetch.enable | stolen),
+            sram.we.eq(Mux(stolen, code.we, 0)),
+            sram.addr.eq(Mux(stolen, code.addr, fetch.address[2:])),
+            sram.wdata.eq(code.wdata),
+        ]
+
+
+def _cross(m: Module, name: str, near: Any, far: Any, latency: int) -> None:
+    """Connects a hart's bus or port to its far end, `latency` cycles away."""
+    wiring.connect(m, near, far)
+    if latency:
+        m.submodules[name] = link = Link(latency)
+        m.d.comb += [
+            link.valid.eq(near.valid),
+            link.ready.eq(far.ready),
+            far.valid.eq(link.arrived),
+            near.ready.eq(link.arrived & far.ready),
+        ]

@@ -1,0 +1,77 @@
+"""Turns Amaranth components into cached Verilog designs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from ..isa.platform import Platform
+from ..isa.table import Table
+from ..toolchain.cache import cached
+from ..toolchain.programs import YOSYS
+from ..toolchain.progress import step
+from .design import Design, srams_of
+
+__all__ = ["Hardware", "core_design", "soc_design", "unit_design"]
+
+HERE = Path(__file__).parent
+STATUS_FIELDS = ("pc", "insn", "retire", "trap", "wait", "timed")
+
+
+@dataclass(frozen=True)
+class Hardware:
+    """An extension's hardware, not yet elaborated."""
+
+    table: Table
+    unit: Callable[[int], Any]
+    """Builds a fresh `port.Unit` for so many harts."""
+    key: object
+    """Changes whenever the unit could, other than with the sources of this package."""
+
+
+def soc_design(platform: Platform, hardware: Hardware | None) -> Design:
+    def build() -> Any:
+        from .soc import Soc
+
+        return Soc(platform, hardware and (hardware.table, hardware.unit(platform.harts)))
+
+    top = f"soc_{hardware.table.name}" if hardware else "soc"
+    monitors = (f"status{h}__{field}" for h in range(platform.harts) for field in STATUS_FIELDS)
+    verilog = _verilog(top, build, platform, hardware)
+    return Design(top, verilog, srams_of(platform), tuple(monitors))
+
+
+def core_design(platform: Platform) -> Design:
+    """One core of the SoC without a unit."""
+
+    def build() -> Any:
+        from .core import Core
+
+        return Core(platform, None)
+
+    monitors = tuple(f"status__{field}" for field in STATUS_FIELDS)
+    return Design("core", _verilog("core", build, platform, None), monitors=monitors)
+
+
+def unit_design(harts: int, hardware: Hardware) -> Design:
+    top = f"{hardware.table.name}_unit"
+    unit = hardware.unit(harts)
+    monitors = [f"ports__{hart}__timed" for hart in range(harts)]
+    monitors += ["probe"] if "probe" in unit.signature.members else []
+    return Design(top, _verilog(top, lambda: unit, harts, hardware), monitors=tuple(monitors))
+
+
+def _verilog(top: str, build: Callable[[], Any], sizes: object, hardware: Hardware | None) -> Path:
+    def convert(folder: Path) -> None:
+        from amaranth.back import rtlil  # a cached run never pays for importing Amaranth
+
+        with step(f"Elaborating {top}"):
+            (folder / "design.il").write_text(rtlil.convert(build(), top, emit_src=False), "utf-8")
+            YOSYS.run("-q", "-s", HERE / "verilog.ys", cwd=folder)
+            (folder / "design.il").unlink()
+
+    sources = [HERE, *sorted((HERE.parent / "isa").glob("*.py")), HERE.parent / "isa" / "xpdais"]
+    extension = hardware and (hardware.table, hardware.key)
+    key = (top, sizes, extension, sources, version("amaranth"), YOSYS.version)
+    return cached("verilog", key, convert) / "design.v"

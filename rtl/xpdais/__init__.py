@@ -1,0 +1,5 @@
+"""The Xpdais unit."""
+
+from .unit import XpdaisUnit
+
+__all__ = ["XpdaisUnit"]

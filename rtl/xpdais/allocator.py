@@ -1,0 +1,135 @@
+"""The credit allocator: each epoch's ledger, and each flow's share of it."""
+
+from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from ...isa.xpdais.parameters import XpdaisParameters
+from ...isa.xpdais.table import EpochState
+from ..logic import named, one_hot, popcount, select
+from .shapes import BYTE_BITS, Shapes
+
+__all__ = ["CreditAllocator", "LedgerCommand"]
+
+
+class LedgerCommand(wiring.Signature):
+    """What a control instruction does to the ledgers. Each mask has a bit an epoch."""
+
+    def __init__(self, p: XpdaisParameters) -> None:
+        super().__init__(
+            {
+                "begin": Out(p.epochs),
+                "seal": Out(p.epochs),
+                "close": Out(p.epochs),
+                "reserve": Out(p.epochs),
+                "spend": Out(p.epochs),
+                "credit": Out(p.credit_bits),
+                "bytes": Out(BYTE_BITS),
+                "max_hops": Out(p.hop_bits),
+                # These flows' shares of these epochs become `credit`.
+                "set_flows": Out(p.flows),
+                "set_epochs": Out(p.epochs),
+                # This flow's share of its current epoch falls by `debit`.
+                "debit_flow": Out(p.flows),
+                "debit": Out(p.credit_bits, init=1),
+            }
+        )
+
+
+class CreditAllocator(wiring.Component):
+    """Invariant: in each epoch, unspent + reserved + spent + burned = the credit it began with.
+
+    Unspent credit is one pool, so none strands with an idle flow; a share only caps what a flow
+    may draw. Every flow may send in the same cycle, provided that the pool can cover them all.
+    """
+
+    def __init__(self, parameters: XpdaisParameters) -> None:
+        self._parameters = p = parameters
+        shapes = Shapes(p)
+        super().__init__(
+            {
+                "command": In(LedgerCommand(p)),
+                "burned": In(range(p.permits + 1)).array(p.epochs),
+                "losing": In(p.epochs),  # a permit, obligation or message is being thrown away
+                "current": In(shapes.epoch).array(p.flows),
+                "sends": In(p.flows),  # fused, each in its flow's current epoch
+                "ledgers": Out(shapes.ledger).array(p.epochs),
+                "shares": Out(p.credit_bits).array(p.flows, p.epochs),
+                "current_share": Out(p.credit_bits).array(p.flows),
+            }
+        )
+
+    def elaborate(self, platform: None) -> Module:
+        m = Module()
+        for epoch in range(self._parameters.epochs):
+            self._ledger(m, epoch)
+        for flow in range(self._parameters.flows):
+            self._shares(m, flow)
+        return m
+
+    def _ledger(self, m: Module, e: int) -> None:
+        command, burned = self.command, self.burned[e]
+        # A register a field, so that each has a clock gate of its own.
+        fields = {
+            name: Signal(field.shape, name=f"epoch{e}_{name}")
+            for name, field in self.ledgers[e].shape()
+        }
+        m.d.comb += [self.ledgers[e][name].eq(field) for name, field in fields.items()]
+        state, lossy, unspent, reserved, spent, burnt, bytes_left, max_hops = fields.values()
+
+        sends = [self.sends[f] & (current == e) for f, current in enumerate(self.current)]
+        sent = named(m, f"epoch{e}_sent", popcount(sends), range(len(sends) + 1))
+
+        with m.If(command.begin[e]):
+            m.d.sync += [
+                state.eq(EpochState.OPEN),
+                lossy.eq(0),
+                unspent.eq(command.credit),
+                spent.eq(0),
+                burnt.eq(0),
+                bytes_left.eq(command.bytes),
+                max_hops.eq(command.max_hops),
+            ]
+        with m.Else():
+            # A control instruction has the unit to itself, so it never meets a fused send.
+            with m.If(sent.any() | command.reserve[e]):
+                m.d.sync += unspent.eq(_step(unspent, sent | command.reserve[e], down=True))
+            with m.If(sent.any() | command.spend[e]):
+                m.d.sync += spent.eq(_step(spent, sent | command.spend[e], down=False))
+            with m.If(burned.any()):
+                m.d.sync += burnt.eq(_step(burnt, burned, down=False))
+            with m.If(command.reserve[e]):
+                m.d.sync += bytes_left.eq(bytes_left - command.bytes)
+
+        with m.If(command.reserve[e]):
+            m.d.sync += reserved.eq(reserved + 1)
+        with m.Elif(command.spend[e] | burned.any()):
+            m.d.sync += reserved.eq(reserved - (burned | command.spend[e]))
+
+        with m.If(command.seal[e]):
+            m.d.sync += state.eq(EpochState.SEALING)
+        with m.If(command.close[e]):
+            m.d.sync += state.eq(EpochState.CLOSED)
+        with m.If(self.losing[e]):
+            m.d.sync += lossy.eq(1)
+
+    def _shares(self, m: Module, f: int) -> None:
+        command, p = self.command, self._parameters
+        shares = [Signal(p.credit_bits, name=f"share{f}_{e}") for e in range(p.epochs)]
+        current = one_hot(self.current[f], p.epochs)
+        m.d.comb += self.current_share[f].eq(select(current, shares))
+
+        remaining = self.current_share[f] - command.debit
+        new = named(m, f"new_share{f}", Mux(command.set_flows[f], command.credit, remaining))
+        debited = self.sends[f] | command.debit_flow[f]
+        for e, share in enumerate(shares):
+            m.d.comb += self.shares[f][e].eq(share)
+            with m.If(command.set_flows[f] & command.set_epochs[e] | debited & current[e]):
+                m.d.sync += share.eq(new)
+
+
+def _step(counter: Signal, amount: Value, *, down: bool) -> Value:
+    """`counter` plus or minus a small `amount` that settles late, which only picks the carry."""
+    low, high = counter[: len(amount)], counter[len(amount) :]
+    moved = low - amount if down else low + amount
+    return Cat(moved[: len(low)], Mux(moved[len(low)], high - 1 if down else high + 1, high))
