@@ -1,0 +1,79 @@
+"""Reads Yosys's JSON: a circuit of generic gates around library flip-flops, and its names."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ...toolchain.errors import InputError
+from .cells import Cell, Input, Output
+from .circuit import ONE, ZERO, Circuit
+from .logic import parse_function
+
+__all__ = ["COVERS", "GATES", "Wire", "read_yosys_json"]
+
+
+COVERS = {
+    "$_NOT_": ["0"],
+    "$_AND_": ["11"],
+    "$_ANDNOT_": ["10"],
+    "$_OR_": ["1-", "-1"],
+    "$_ORNOT_": ["1-", "-0"],
+    "$_XOR_": ["10", "01"],
+    "$_XNOR_": ["00", "11"],
+    "$_MUX_": ["1-0", "-11"],
+}
+"""The levels of the pins A, B and S for which Y is high, as BLIF writes them."""
+
+
+def _gate(name: str, cover: list[str]) -> Cell:
+    literals = {"0": "!{}", "1": "{}", "-": ""}
+    products = (" ".join(map(str.format, map(literals.__getitem__, c), "ABS")) for c in cover)
+    function = parse_function(" | ".join(products))
+    inputs = dict.fromkeys(function.inputs, Input((0, 0)))
+    return Cell(name, 0, 0, 0, inputs, {"Y": Output(function, ())})
+
+
+GATES = {name: _gate(name, cover) for name, cover in COVERS.items()}
+
+
+@dataclass(frozen=True)
+class Wire:
+    """A signal of the source."""
+
+    name: str
+    nets: list[int]
+    register: bool
+
+
+def read_yosys_json(path: Path, top: str, cells: Mapping[str, Cell]) -> tuple[Circuit, list[Wire]]:
+    module = json.loads(path.read_bytes())["modules"][top]
+    known = {**cells, **GATES}
+    if unmapped := sorted({cell["type"] for cell in module["cells"].values()} - known.keys()):
+        raise InputError(f"{top} needs {', '.join(unmapped)}, for which the technology has no cell")
+
+    def ports(*directions: str) -> dict[str, list[int]]:
+        found = module["ports"].items()
+        return {
+            name: _nets(port["bits"]) for name, port in found if port["direction"] in directions
+        }
+
+    def pins(cell: dict[str, Any]) -> dict[str, int]:
+        return {pin: _nets(bits)[0] for pin, bits in cell["connections"].items() if bits}
+
+    if both_ways := ports("inout"):
+        raise InputError(f"{top} has the inout port {min(both_ways)}: split it into in and out")
+    instances = ((known[cell["type"]], pins(cell)) for cell in module["cells"].values())
+    circuit = Circuit.of(instances, ports("input"), ports("output"))
+    wires = [
+        Wire(name, _nets(wire["bits"]), "register" in wire["attributes"])
+        for name, wire in module["netnames"].items()
+        if not wire["hide_name"]
+    ]
+    return circuit, wires
+
+
+def _nets(bits: Iterable[int | str]) -> list[int]:
+    """Yosys numbers nets from 2, and spells constants as text."""
+    return [bit if isinstance(bit, int) else ONE if bit == "1" else ZERO for bit in bits]
