@@ -85,7 +85,7 @@ def operation(
     """
 
     def declare(method: Method) -> Method:
-        name = method.__name__.strip("_").upper()
+        name = method.__name__.upper()
         OPERATIONS[name] = Operation(
             name,
             method,

@@ -91,6 +91,7 @@ class Message(Record, frozen=True):
     payload: Value
     hop_count: int
     source_state_version: int
+    authority_scope: Name | None
     label: Label | None = None
     attempt: int = 1
 

@@ -55,6 +55,7 @@ class Code(Enum):
 
     BranchNotOpen = "the branch has been committed or aborted"
     BranchInvalidated = "the branch, or one that it depends on, has been invalidated"
+    WrongDomain = "the value comes from a branch of another commit domain"
     EffectOutsideCommitDomain = "no published commit stands behind the effect"
     StaleSnapshot = "what was read has changed since"
     ConflictingProposal = "the key is taken by a proposal with another digest"
@@ -66,7 +67,7 @@ class Code(Enum):
 
     DeviceNotComplete = "the device has not been seen to finish"
     BufferReleased = "the buffer has been released"
-    DeviceFailed = "the device reported an error"
+    DeviceFailed = "the batch failed, or was abandoned"
 
 
 @unique
@@ -78,7 +79,6 @@ class Wait(Enum):
     ObligationsOutstanding = "the epoch's last permit, message or control obligation"
     PhaseNotSignalled = "the phase signal"
     RequiredEvidenceOutstanding = "more candidates, or the selection of one"
-    AncestorUndecided = "the commit of a branch that this one depends on"
     EarlierCommitUnpublished = "the publication of an earlier commit in the domain"
     DeviceBusy = "the device"
 

@@ -7,8 +7,14 @@ from typing import Self
 from msgspec import Struct, structs
 
 from .flow import Flow
-from .handles import Capability, CreditId, Edge, Name, Permit, Record
+from .handles import Capability, CreditId, Edge, Name, Permit, Record, Value
 from .ledger import Epoch
+from .records.commit import Branch, Decision, Proposal
+from .records.device import Job
+from .records.effects import EffectRecord
+from .records.environment import Fault, Transit
+from .records.phase import PhaseEvidence
+from .records.redundancy import Round
 
 
 class Limits(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -35,11 +41,30 @@ class State(Struct):
     closed_epochs: dict[int, Epoch] = {}
 
     now: int = 0
+    features: frozenset[str] = frozenset()
+    faults: dict[Fault, int] = {}
     capabilities: dict[int, Capability] = {}
     authority_generations: dict[Name | None, int] = {}
     edges: dict[tuple[Name, Name], Edge] = {}
     edge_generations: dict[tuple[Name, Name], int] = {}
     permits: dict[CreditId, Permit] = {}
+    in_transit: dict[CreditId, Transit] = {}
+    phases: dict[tuple[Name, int, str], PhaseEvidence] = {}
+    rounds: dict[str, Round] = {}
+    branches: dict[int, Branch] = {}
+    jobs: dict[int, Job] = {}
+
+    proposals: dict[Proposal, int | None] = {}
+    """With the generation of the authority that validated each."""
+    decisions: dict[tuple[Name, str], Decision] = {}
+    doubts: dict[tuple[Name, str], Proposal] = {}
+    decided: dict[Name, int] = {}
+    published: dict[Name, int] = {}
+    written: dict[tuple[Name, str], int] = {}
+    """The sequence of the last decision to write each key."""
+    cells: dict[tuple[Name, str], Value] = {}
+    """The published value of each key."""
+    outbox: dict[str, EffectRecord] = {}
 
     def copy(self) -> Self:
         twin = copy(self)

@@ -3,7 +3,9 @@
 from .flow import Flow
 from .handles import Edge, Lease, Name, Value
 from .ledger import Ledger
+from .records.device import JobState
 from .state import State
+from .values import digest
 
 _NEVER_OPENED = Flow()
 
@@ -42,6 +44,20 @@ class Views:
         """What the flow last persisted, and its version."""
         record = self._flow(flow)
         return record.local_state, record.state_version
+
+    def published(self, domain: Name, key: str) -> Value:
+        return self.state.cells.get((domain, key))
+
+    def next_due(self) -> int | None:
+        """When a delayed message or a batch will next be ready, if any ever will."""
+        state = self.state
+        running = (job for job in state.jobs.values() if job.state is JobState.Running)
+        dues = (each.due for each in (*state.in_transit.values(), *running))
+        return min((due for due in dues if due is not None and due > state.now), default=None)
+
+    def state_digest(self) -> str:
+        """Equal for equal states, in any process."""
+        return digest(self.state)
 
     def _flow(self, name: Name) -> Flow:
         return self.state.flows.get(name, _NEVER_OPENED)

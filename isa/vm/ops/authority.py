@@ -96,6 +96,11 @@ class Authority:
             None if self._holder(lease) else Rejected(Code.StaleLease)
         )
 
+    def _either(self, caller: Lease | Capability, right: Right, scope: Name) -> Rejected | None:
+        if isinstance(caller, Lease):
+            return self._acting(caller, right, scope)
+        return self._authorize(caller, right, scope)
+
     def _open_flow(self, name: Name) -> Flow | None:
         flow = self.state.flows.get(name)
         return flow if flow is not None and flow.lease else None

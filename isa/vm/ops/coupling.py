@@ -1,41 +1,37 @@
 """The coupling family: which flow may send to which."""
 
 from ..declare import Level, Replay, operation
-from ..handles import Capability, Edge, Lease, Name, Record
+from ..handles import Capability, Edge, Lease, Name
+from ..records.phase import CouplingProposal, PhaseEvidence
 from ..results import DONE, Applied, Code, Rejected, Result
 from ..rights import Effect, Right
-from .authority import Authority
+from .phase import Phases
 
 
-class CouplingProposal(Record, frozen=True):
-    source: Name
-    target: Name
-
-
-class Coupling(Authority):
+class Coupling(Phases):
     @operation(
         Right.CouplePropose,
         Effect.CouplePropose,
-        guards="StaleLease NoSuchFlow",
+        guards="StaleLease NoSuchFlow StalePhase",
         replay=Replay.Pure,
         trace="target_flow_id",
     )
     def couple_propose(
-        self, proposer: Lease | Capability, source: Name, target: Name
+        self,
+        proposer: Lease | Capability,
+        source: Name,
+        target: Name,
+        evidence: PhaseEvidence | None = None,
     ) -> Result[CouplingProposal]:
-        """Asks for a directed edge. A proposal confers nothing until it is admitted."""
-        if isinstance(proposer, Lease):
-            refusal = self._acting(proposer, Right.CouplePropose, source)
-        else:
-            refusal = self._authorize(proposer, Right.CouplePropose, source)
-        return (
-            refusal or self._both_open(source, target) or Applied(CouplingProposal(source, target))
-        )
+        """Asks for a directed edge, perhaps on the strength of a phase. It confers nothing."""
+        proposal = CouplingProposal(source, target, evidence)
+        refusal = self._either(proposer, Right.CouplePropose, source) or self._admissible(proposal)
+        return refusal or Applied(proposal)
 
     @operation(
         Right.CoupleAdmit,
         Effect.CoupleAdmit,
-        guards="NoSuchFlow",
+        guards="NoSuchFlow StalePhase",
         cost="one generation of the edge",
         replay=Replay.Idempotent,
         trace="target_flow_id topology_generation",
@@ -44,8 +40,8 @@ class Coupling(Authority):
         """Admits the edge in its next generation, or returns it if it is admitted already."""
         ends = source, target = proposal.source, proposal.target
         state = self.state
-        if refusal := self._authorize(authority, Right.CoupleAdmit, source) or self._both_open(
-            *ends
+        if refusal := self._authorize(authority, Right.CoupleAdmit, source) or self._admissible(
+            proposal
         ):
             return refusal
         if ends not in state.edges:
@@ -86,10 +82,10 @@ class Coupling(Authority):
             return proposed
         return self.couple_admit(authority, proposed.value)
 
-    def _both_open(self, source: Name, target: Name) -> Rejected | None:
-        if self._open_flow(source) and self._open_flow(target):
-            return None
-        return Rejected(Code.NoSuchFlow)
+    def _admissible(self, proposal: CouplingProposal) -> Rejected | None:
+        if not (self._open_flow(proposal.source) and self._open_flow(proposal.target)):
+            return Rejected(Code.NoSuchFlow)
+        return self._latest(proposal.evidence) if proposal.evidence else None
 
     def _admitted(self, edge: Edge) -> bool:
         return self.state.edges.get((edge.source, edge.target)) is edge

@@ -7,17 +7,19 @@ from ..ledger import Epoch
 from ..results import DONE, Applied, Code, Pending, Rejected, Result, Wait
 from ..rights import Effect, Right
 from .epoch import Epochs
+from .transport import Transport
 
 # Looking up an enumeration's member costs as much as a guard, and these are the hot path.
 SEND_RESERVE, SEND_PERMIT = Right.SendReserve, Right.SendPermit
 
 
-class Diffusion(Epochs):
+class Diffusion(Epochs, Transport):
     @operation(
         Right.SendReserve,
         Effect.SendReserve,
         guards="StaleEpochOrEdge StaleLease EnvelopeMismatch EpochSealed NoCredit ShareExceeded "
-        "OutOfRange ByteBudgetExceeded DeadlineExceeded TtlExpired ControlBudgetExceeded",
+        "OutOfRange ByteBudgetExceeded DeadlineExceeded TtlExpired ControlBudgetExceeded "
+        "QueryFirst",
         waits="MailboxFull",
         cost="one credit, one of the share, one slot, one control unit, `size_bytes`",
         replay=Replay.NonReplayable,
@@ -53,6 +55,8 @@ class Diffusion(Epochs):
             return Rejected(Code.TtlExpired)
         if not pool.control_left:
             return Rejected(Code.ControlBudgetExceeded)
+        if state.in_transit and (refusal := self._dispatches_known(lease.flow)):
+            return refusal
         target = state.flows[edge.target]
         if self._full(target):
             # A cycle of sleeping senders never wakes, so one whose own mailbox is full gives up.
@@ -77,7 +81,7 @@ class Diffusion(Epochs):
         Right.SendPermit,
         Effect.SendNonAuthoritative,
         guards="StaleEpochOrEdge StaleLease EnvelopeMismatch HopBudgetExceeded CreditAlreadySpent",
-        failures="AttemptBudgetExceeded",
+        failures="AttemptBudgetExceeded TtlExpired",
         cost="the permit; up to the attempt budget of transport attempts",
         replay=Replay.QueryFirst,
         trace="flow_id target_flow_id event_epoch topology_generation credit_id message_id",
@@ -118,11 +122,7 @@ class Diffusion(Epochs):
         pool.reserved -= 1
         pool.spent += 1
         pool.unsettled += 1
-        message = Message(permit, payload, hop, flow.state_version, label)
-        target = state.flows[permit.edge.target]
-        target.reserved -= 1
-        target.queue.append(message)
-        return Applied(message)
+        return self._dispatch(Message(permit, payload, hop, flow.state_version, flow.scope, label))
 
     @operation(
         Right.SendPermit,
@@ -146,16 +146,19 @@ class Diffusion(Epochs):
     @operation(
         None,
         Effect.TraceAudit,
+        Effect.SendNonAuthoritative,
         guards="NotFound",
         replay=Replay.Idempotent,
         trace="event_epoch credit_id",
     )
     def diffuse_query(self, permit: Permit) -> Result[PermitState]:
-        """Says what became of the permit's credit."""
+        """Says what became of the permit's credit, and finishes a dispatch that was in doubt."""
         state, (epoch, serial) = self.state, permit.credit
         pool = state.epochs.get(epoch) or state.closed_epochs.get(epoch)
         if pool is None or not 0 <= serial < pool.credit - pool.unspent:
             return Rejected(Code.NotFound)
+        if (transit := state.in_transit.get(permit.credit)) and transit.due is None:
+            self._finish_dispatch(transit.message)
         if permit.credit in state.permits:
             return Applied(PermitState.Reserved)
         return Applied(PermitState.Burned if pool.was_burned(serial) else PermitState.Spent)

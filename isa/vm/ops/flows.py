@@ -115,6 +115,9 @@ class Flows(Diffusion):
         self._abandon(flow, record)
         while record.queue:
             state.epochs[record.queue.pop().epoch].lose_message()
+        for transit in [it for it in state.in_transit.values() if it.message.target == flow]:
+            del state.in_transit[transit.message.permit.credit]
+            self._lose(transit.message)
         for pool in state.epochs.values():
             pool.shares.pop(flow, None)
         for edge in [edge for ends, edge in state.edges.items() if flow in ends]:
@@ -139,6 +142,8 @@ class Flows(Diffusion):
         """What a fenced lease leaves behind would keep its epochs from ever draining."""
         for permit in [p for p in self.state.permits.values() if p.lease.flow == name]:
             self._burn(permit).lossy = True
+        for message in self._doubted_dispatches(name):
+            self._finish_dispatch(message)
         for credit in list(flow.held):
             flow.release(credit)
             self.state.epochs[credit[0]].lose_message()

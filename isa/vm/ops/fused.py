@@ -6,6 +6,12 @@ from ..results import DONE, Applied, Code, Rejected, Result
 from ..rights import Effect, Right
 from .diffusion import SEND_PERMIT, Diffusion
 
+FUSED_SEND_GUARDS = (
+    "StaleEpochOrEdge StaleLease EnvelopeMismatch EpochSealed HopBudgetExceeded NoCredit "
+    "ShareExceeded OutOfRange ByteBudgetExceeded DeadlineExceeded TtlExpired "
+    "ControlBudgetExceeded QueryFirst"
+)
+
 
 class Fused(Diffusion):
     @operation(
@@ -13,9 +19,7 @@ class Fused(Diffusion):
         Effect.SendReserve,
         Effect.SendNonAuthoritative,
         level=Level.Alias,
-        guards="StaleEpochOrEdge StaleLease EnvelopeMismatch EpochSealed HopBudgetExceeded "
-        "NoCredit ShareExceeded OutOfRange ByteBudgetExceeded DeadlineExceeded TtlExpired "
-        "ControlBudgetExceeded",
+        guards=FUSED_SEND_GUARDS,
         waits="MailboxFull",
         failures="AttemptBudgetExceeded",
         cost="that of its expansion",

@@ -41,6 +41,8 @@ class TraceEvent(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=
     reason: str | None = None
     """The rejection or failure code, or what a pending step waits for."""
     target_flow_id: int | str | None = None
+    domain: int | str | None = None
+    """The commit domain."""
     via: str | None = None
     """The alias whose expansion this step is part of."""
     operands: dict[str, Any] = {}

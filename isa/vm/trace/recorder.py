@@ -7,9 +7,12 @@ from typing import Any, TypeAlias
 from ..declare import OPERATIONS, Operation
 from ..handles import Capability, CreditId, Edge, Lease, Message, Name, Permit
 from ..ops.authority import Authority
-from ..ops.coupling import CouplingProposal
-from ..results import Applied, Rejected, Result, reason
-from .codec import encode
+from ..records.commit import Committed, Decision, Proposal, Validated
+from ..records.effects import EffectRecord
+from ..records.phase import CouplingProposal
+from ..records.redundancy import Candidate
+from ..results import Applied, Failed, Rejected, Result, Unknown, reason
+from ..values import encode
 from .event import OP_VERSION, TraceEvent
 
 Sink: TypeAlias = Callable[[TraceEvent], object]
@@ -19,7 +22,14 @@ _NAMED_OPERANDS = {
     "source": "flow_id",
     "epoch": "event_epoch",
     "worker": "worker_id",
+    "branch": "branch_id",
+    "domain": "domain",
+    "commit_key": "commit_key",
+    "effect_key": "effect_key",
 }
+_OPAQUE = frozenset({"payload", "value"})
+"""The user's own data, which may hold handles that the step does not act on."""
+_NAMED_RESULTS = {"EPOCH_OPEN": "event_epoch", "SPEC_BEGIN": "branch_id", "SPEC_FORK": "branch_id"}
 
 
 class Recorder:
@@ -83,7 +93,7 @@ class Recorder:
                 type(result).__name__,  # pyright: ignore[reportArgumentType]
                 self._machine.state.now,
                 causal_parents=self._parents(name, ids.get("flow_id"), value),
-                evidence_ref=result.evidence or None if isinstance(result, Rejected) else None,
+                evidence_ref=_evidence(result),
                 reason=reason(result),
                 via=via,
                 operands=encoded,
@@ -111,12 +121,21 @@ class Recorder:
         return tuple(sorted({parent for parent in parents if parent}))
 
 
+def _evidence(result: Result[Any]) -> str | None:
+    match result:
+        case Rejected(evidence=text) | Failed(recovery=text) | Unknown(query=text):
+            return text or None
+        case _:
+            return None
+
+
 def _identify(name: str, operands: Mapping[str, Any], value: object) -> dict[str, Any]:
     """The event's identifiers. What the step acted on outranks what the caller merely named."""
     ids = {member: operands[key] for key, member in _NAMED_OPERANDS.items() if key in operands}
-    if name == "EPOCH_OPEN" and value:
-        ids["event_epoch"] = value
-    for thing in (value, *reversed([*operands.values()])):
+    if name in _NAMED_RESULTS and value:
+        ids[_NAMED_RESULTS[name]] = value
+    things = [operands[key] for key in operands if key not in _OPAQUE]
+    for thing in (None if name == "SPEC_READ" else value, *reversed(things)):
         ids |= _identifiers(thing)
     return ids
 
@@ -125,8 +144,17 @@ def _identifiers(thing: object) -> dict[str, Any]:
     match thing:
         case Lease(flow, generation):
             return {"flow_id": flow, "flow_generation": generation}
-        case Message(permit=permit, label=label):
-            return _identifiers(permit) | {"candidate_id": label and label.candidate_id}
+        case Message(permit=permit, payload=payload):
+            carried = _identifiers(payload) if isinstance(payload, Candidate) else {}
+            return _identifiers(permit) | carried
+        case Candidate():
+            return {"candidate_id": thing.candidate_id}
+        case Validated(proposal) | Decision(proposal):
+            return _identifiers(proposal)
+        case Proposal(domain, commit_key):
+            return {"domain": domain, "commit_key": commit_key, "branch_id": thing.branch}
+        case Committed(domain, commit_key) | EffectRecord(_, domain, commit_key):
+            return {"domain": domain, "commit_key": commit_key}
         case Permit(credit=(epoch, serial)):
             return _identifiers(thing.edge) | {
                 "event_epoch": epoch,

@@ -3,17 +3,19 @@
 import hashlib
 import math
 from collections.abc import Callable, Mapping
-from enum import Enum
 from functools import cache
 from typing import Any
 
 from msgspec import json, structs
 
-from ..handles import Capability, Edge, Lease, Permit, Record
-from ..rights import Named
-from ..state import State
+from .flow import Flow
+from .handles import Capability, Edge, Lease, Permit, Record
+from .ledger import Epoch
+from .rights import Named
+from .state import State
 
 _PLAIN = frozenset({type(None), bool, int, str})
+_STRUCTS = Record, Flow, Epoch, State
 
 _HANDLES: dict[type, Callable[[State, Any], Record | None]] = {
     Capability: lambda state, it: state.capabilities.get(it.id),
@@ -32,7 +34,7 @@ def encode(value: Any, state: State | None = None) -> Any:
     kind = type(value)
     if kind in _PLAIN:
         return value
-    if isinstance(value, Record):
+    if isinstance(value, _STRUCTS):
         encoded: dict[str, Any] = {"type": kind.__name__}
         for name, item in zip(value.__struct_fields__, structs.astuple(value), strict=True):
             encoded[name] = item if type(item) in _PLAIN else encode(item, state)
@@ -48,10 +50,10 @@ def encode(value: Any, state: State | None = None) -> Any:
             return {"type": kind.__name__, "name": value.name}
         case float():
             return float(value) if math.isfinite(value) else {"type": "float", "text": str(value)}
-        case bytes():
+        case bytes() | bytearray():
             return {"type": "bytes", "hex": value.hex()}
         case frozenset() | set():
-            members = (item.name if isinstance(item, Enum) else encode(item) for item in value)
+            members = (item.name if isinstance(item, Named) else encode(item) for item in value)
             return {"type": "set", "items": sorted(members, key=json.encode)}
         case Mapping():
             pairs = (encode(pair, state) for pair in value.items())

@@ -1,0 +1,1 @@
+"""The immutable records that operations take, return and keep, one family a file."""
