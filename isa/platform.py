@@ -9,6 +9,7 @@ __all__ = [
     "CLINT_BASE",
     "CLINT_BYTES",
     "ISA",
+    "MAX_HARTS",
     "MEMORY_BASE",
     "MSIP_OFFSET",
     "MTIMECMP_OFFSET",
@@ -24,6 +25,8 @@ __all__ = [
 ]
 
 ISA = "rv32ima_zicsr_zifencei_zicntr_zawrs"
+
+MAX_HARTS = 16
 
 MEMORY_BASE = 0x8000_0000
 RESERVATION_BYTES = 64
@@ -87,7 +90,7 @@ class Parameters(BaseModel):
 class Platform(Parameters):
     """The `[soc]` table. The defaults are the reference configuration."""
 
-    harts: int = Field(default=4, ge=1, le=16)
+    harts: int = Field(default=4, ge=1, le=MAX_HARTS)
     code_kib: PowerOfTwo = Field(default=32, ge=4, le=4096)
     """The start of memory, from which harts can fetch. Each hart has a copy of its own."""
     data_kib: PowerOfTwo = Field(default=64, ge=16, le=65536)

@@ -1,6 +1,6 @@
 """The protocol of a reference model: what an extension's instructions do, in plain Python."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 __all__ = ["Op", "Reference"]
 
@@ -26,6 +26,9 @@ class Reference:
     The method returns the value for `rd` (anything, if there is no `rd`), or None if the hart
     must wait, in which case it has changed nothing. Spike and the scoreboard both call it.
     """
+
+    def __init__(self, parameters: Any = None, harts: int = 1) -> None:
+        """`parameters` is the extension's table of the configuration."""
 
     def execute(self, op: Op) -> int | None:
         result = getattr(self, op.name)(op)

@@ -8,7 +8,7 @@ from itertools import combinations
 
 from .platform import MXSTATE
 
-__all__ = ["Csr", "Instruction", "Opcode", "Table", "TableError"]
+__all__ = ["REGISTER_FIELDS", "Csr", "Instruction", "Opcode", "Table", "TableError"]
 
 REGISTER_FIELDS = {"rd": 7, "rs1": 15, "rs2": 20, "rs3": 27}
 """The lowest bit of each five-bit register number."""

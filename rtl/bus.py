@@ -1,6 +1,6 @@
 """The data bus between a hart and memory, and the pins of an SRAM."""
 
-from amaranth import Value
+from amaranth import Value, unsigned
 from amaranth.lib import data, enum, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -45,10 +45,10 @@ class AmoOp(enum.Enum, shape=5):
 class Request(data.Struct):
     access: Access
     amo: AmoOp
-    address: 32
-    lanes: 4
+    address: unsigned(32)
+    lanes: unsigned(4)
     """The bytes to write; none, for a load."""
-    wdata: 32
+    wdata: unsigned(32)
 
 
 class Bus(wiring.Signature):

@@ -30,6 +30,8 @@ class Design:
     srams: tuple[Sram, ...] = ()
     monitors: tuple[str, ...] = ()
     """Output ports that exist only for simulation. Synthesis drops them and what feeds them."""
+    probe: tuple[tuple[str, int], ...] = ()
+    """The names and widths of the fields of a unit's `probe` output, lowest first."""
 
 
 def srams_of(platform: Platform) -> tuple[Sram, ...]:

@@ -1,5 +1,6 @@
 """Turns Amaranth components into cached Verilog designs."""
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -8,14 +9,15 @@ from typing import Any
 
 from ..isa.platform import Platform
 from ..isa.table import Table
-from ..toolchain.cache import cached
+from ..toolchain.cache import cached, digest
 from ..toolchain.programs import YOSYS
 from ..toolchain.progress import step
 from .design import Design, srams_of
 
-__all__ = ["Hardware", "core_design", "soc_design", "unit_design"]
+__all__ = ["Hardware", "core_design", "soc_design", "unit_design", "unit_fingerprint"]
 
 HERE = Path(__file__).parent
+ISA = HERE.parent / "isa"
 STATUS_FIELDS = ("pc", "insn", "retire", "trap", "wait", "timed")
 
 
@@ -56,22 +58,34 @@ def core_design(platform: Platform) -> Design:
 
 def unit_design(harts: int, hardware: Hardware) -> Design:
     top = f"{hardware.table.name}_unit"
-    unit = hardware.unit(harts)
-    monitors = [f"ports__{hart}__timed" for hart in range(harts)]
-    monitors += ["probe"] if "probe" in unit.signature.members else []
-    return Design(top, _verilog(top, lambda: unit, harts, hardware), monitors=tuple(monitors))
+    verilog = _verilog(top, lambda: hardware.unit(harts), harts, hardware)
+    probe = json.loads(verilog.with_name("probe.json").read_bytes())
+    monitors = [f"ports__{hart}__timed" for hart in range(harts)] + ["probe"] * bool(probe)
+    return Design(top, verilog, monitors=tuple(monitors), probe=tuple(probe.items()))
+
+
+def unit_fingerprint(unit: Any) -> str:
+    """A `Hardware.key` for a unit whose sources could be anywhere."""
+    return digest(_rtlil(unit, "unit"))
+
+
+def _rtlil(component: Any, top: str) -> str:
+    from amaranth.back import rtlil  # a cached run never pays for importing Amaranth
+
+    return rtlil.convert(component, top, emit_src=False)
 
 
 def _verilog(top: str, build: Callable[[], Any], sizes: object, hardware: Hardware | None) -> Path:
     def convert(folder: Path) -> None:
-        from amaranth.back import rtlil  # a cached run never pays for importing Amaranth
-
         with step(f"Elaborating {top}"):
-            (folder / "design.il").write_text(rtlil.convert(build(), top, emit_src=False), "utf-8")
+            component = build()
+            (folder / "design.il").write_text(_rtlil(component, top), encoding="utf-8")
             YOSYS.run("-q", "-s", HERE / "verilog.ys", cwd=folder)
             (folder / "design.il").unlink()
+        fields = component.probe.shape() if "probe" in component.signature.members else ()
+        (folder / "probe.json").write_text(json.dumps({name: it.width for name, it in fields}))
 
-    sources = [HERE, *sorted((HERE.parent / "isa").glob("*.py")), HERE.parent / "isa" / "xpdais"]
+    tables = [sorted(folder.glob("*.py")) for folder in (ISA, ISA / "xpdais")]
     extension = hardware and (hardware.table, hardware.key)
-    key = (top, sizes, extension, sources, version("amaranth"), YOSYS.version)
+    key = (top, sizes, extension, HERE, tables, version("amaranth"), YOSYS.version)
     return cached("verilog", key, convert) / "design.v"

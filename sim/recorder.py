@@ -28,6 +28,7 @@ class Recording:
     layout: Mapping[str, Field]
     """By name below the top module: `rst`, `core0.pc`, or `core0.registers[5]` for a word."""
     rows: NDArray[np.uint8]
+    """Padded to whole 64-bit words."""
     first_cycle: int
     """Tells a recording that continues another from one that opens a new window."""
 
@@ -55,7 +56,7 @@ class Recorder:
 
     def start(self, cycles: int = CHUNK_CYCLES) -> None:
         """Records the coming cycles, up to this many."""
-        self._rows = np.empty((cycles, self._row_bytes), np.uint8)
+        self._rows = np.zeros((cycles, self._row_bytes), np.uint8)
         buffer = c_void_p(self._rows.ctypes.data)
         self._first_cycle = self._library.recorder_start(self._address, buffer, c_size_t(cycles))
 
@@ -75,4 +76,4 @@ def _parse(description: str) -> tuple[dict[str, Field], int]:
         for word in [f"{name}[{first + n}]" for n in range(words)] or [name]:
             layout[word] = Field(offset, width)
             offset += size
-    return layout, offset
+    return layout, -(-offset // 8) * 8

@@ -1,5 +1,9 @@
 """The errors that a user is meant to read."""
 
+import sysconfig
+import traceback
+from pathlib import Path
+
 
 class LabError(Exception):
     """The job could not be done. The message names the cause and needs no traceback."""
@@ -15,3 +19,14 @@ class ToolError(LabError):
 
 class CheckFailed(LabError):
     """The job ran, and the thing that it checked or ran is wrong."""
+
+
+def blame(error: BaseException) -> str:
+    """An exception from a user's Python as `file:line: Type: message`, at the user's own line."""
+    ours = (Path(__file__).parents[1] / name for name in ("isa", "lab", "rtl", "sim", "toolchain"))
+    libraries = (sysconfig.get_path("purelib"), sysconfig.get_path("stdlib"), "<", *map(str, ours))
+    frames = traceback.extract_tb(error.__traceback__)
+    frame = ([f for f in frames if not f.filename.startswith(libraries)] or frames)[-1]
+    source = error if isinstance(error, SyntaxError) else frame
+    message = error.msg if isinstance(error, SyntaxError) else error
+    return f"{source.filename}:{source.lineno}: {type(error).__name__}: {message}"

@@ -1,6 +1,7 @@
 """Reads users' files into checked models, and writes results whole or not at all."""
 
 import os
+import tempfile
 import tomllib
 from difflib import get_close_matches
 from pathlib import Path
@@ -10,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from .errors import InputError
 
-__all__ = ["checked", "read_bytes", "read_toml", "suggestion", "write_whole"]
+__all__ = ["checked", "make_folder", "read_bytes", "read_toml", "suggestion", "write_whole"]
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -80,6 +81,15 @@ def _model_at(model: type[BaseModel], keys: tuple[int | str, ...]) -> type[BaseM
         if isinstance(inner, type) and issubclass(inner, BaseModel):
             model = inner
     return model
+
+
+def make_folder(path: Path) -> None:
+    """Fails now, and not after the work, if results cannot be written there."""
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path).close()
+    except OSError as error:
+        raise InputError(f"cannot write in {path}: {error.strerror}") from error
 
 
 def write_whole(path: Path, content: str) -> None:

@@ -11,9 +11,11 @@ __all__ = [
     "EPOCH_CREDIT",
     "HANDLE",
     "PATIENCE_BITS",
+    "RECEIVES",
+    "SENDS",
     "STATUS",
     "TABLE",
-    "Binding",
+    "WAITING",
     "Code",
     "EpochState",
     "Ledger",
@@ -84,14 +86,6 @@ class Ledger(IntEnum):
     SHARE = 6
 
 
-class Binding(IntEnum):
-    """How a hart stands to its flow."""
-
-    NONE = 0
-    LEASED = 1
-    FENCED = 2
-
-
 class Packing:
     """Named bit fields of a 32-bit register, lowest first."""
 
@@ -118,6 +112,10 @@ HANDLE = Packing(slot=8, flow=8, generation=16)  # generations start at 1: no ha
 STATUS = Packing(code=8, count=8)
 CONTEXT = Packing(source=8, epoch=7, joined=1, hops=16)
 PATIENCE_BITS = 20
+
+SENDS = ("send", "send_poll", "send_chain")
+RECEIVES = ("recv", "recv_poll", "sink", "sink_poll", "sink_chain", "keep_poll")
+WAITING = ("send", "send_chain", "recv", "sink", "sink_chain", "quiesce")
 
 _send = partial(Instruction, funct3=0, rd="code", rs1="target", rs2="payload")
 _receive = partial(Instruction, funct3=1, rd="payload", rs1="sentinel")

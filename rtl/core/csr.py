@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth import Cat, Const, Module, Mux, Signal, unsigned
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -20,15 +20,15 @@ TIME = 0b010  # its bit among cycle, time and instret, in mcounteren and mcounti
 
 
 class Interrupts(data.Struct):
-    software: 1
-    timer: 1
+    software: unsigned(1)
+    timer: unsigned(1)
 
 
 class Trap(data.Struct):
-    interrupt: 1
-    cause: 4
-    pc: 32
-    value: 32
+    interrupt: unsigned(1)
+    cause: unsigned(4)
+    pc: unsigned(32)
+    value: unsigned(32)
 
 
 MSTATUS = data.FlexibleLayout(

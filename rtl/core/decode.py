@@ -1,6 +1,6 @@
 """Stage D: says what an instruction word asks for."""
 
-from amaranth import Cat, Const, Module, signed
+from amaranth import Cat, Const, Module, signed, unsigned
 from amaranth.lib import data, enum, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -11,12 +11,12 @@ __all__ = ["AluOp", "Control", "Decoder", "Fields", "Kind", "Left"]
 
 
 class Fields(data.Struct):
-    opcode: 7
-    rd: 5
-    funct3: 3
-    rs1: 5
-    rs2: 5
-    funct7: 7
+    opcode: unsigned(7)
+    rd: unsigned(5)
+    funct3: unsigned(3)
+    rs1: unsigned(5)
+    rs2: unsigned(5)
+    funct7: unsigned(7)
 
 
 class Kind(enum.Enum, shape=5):
@@ -66,9 +66,9 @@ class Left(enum.Enum, shape=2):
 class Control(data.Struct):
     kind: Kind
     alu: AluOp
-    subtract: 1
-    writes_rd: 1
-    late: 1
+    subtract: unsigned(1)
+    writes_rd: unsigned(1)
+    late: unsigned(1)
     """The result is ready in W, not X."""
 
 

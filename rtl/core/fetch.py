@@ -6,7 +6,7 @@ from amaranth.lib.wiring import In, Out
 
 from ..logic import register
 
-__all__ = ["FetchPort", "Fetch"]
+__all__ = ["Fetch", "FetchPort"]
 
 
 class FetchPort(wiring.Signature):

@@ -10,7 +10,7 @@ multiplications, and never stalls. A signal's prefix names its stage.
 
 from typing import Any
 
-from amaranth import Module, Mux, Signal
+from amaranth import Module, Mux, Signal, unsigned
 from amaranth.lib import data, enum, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -44,7 +44,7 @@ class Wait(enum.Enum, shape=3):
     DIVIDER = 2
     UNIT = 3
     INTERRUPT = 4
-    STORE = 5
+    WATCH = 5
 
 
 class Status(wiring.Signature):
@@ -66,11 +66,11 @@ class Status(wiring.Signature):
 class _Decoded(data.Struct):
     """What D hands to X."""
 
-    pc: 32
+    pc: unsigned(32)
     insn: Fields
     control: Control
-    left: 32
-    right: 32
+    left: unsigned(32)
+    right: unsigned(32)
 
 
 class Core(wiring.Component):
@@ -256,7 +256,7 @@ class Core(wiring.Component):
             (Wait.DIVIDER, x_is(Kind.DIVIDE) & ~divider.done),
             (Wait.UNIT, x_custom & ~self.port.ready if table else 0),
             (Wait.INTERRUPT, x_is(Kind.WFI) & ~csr.wake),
-            (Wait.STORE, x_watches & self.bus.reserved & ~csr.wake),
+            (Wait.WATCH, x_watches & self.bus.reserved & ~csr.wake),
         ):
             with m.If(waits):
                 m.d.comb += x_wait.eq(reason)

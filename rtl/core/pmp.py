@@ -1,6 +1,6 @@
 """Stage X: physical memory protection, with a grain of four bytes."""
 
-from amaranth import Module, Mux, Signal, Value
+from amaranth import Module, Mux, Signal, Value, unsigned
 from amaranth.lib import data, enum, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -17,21 +17,21 @@ class Mode(enum.Enum, shape=2):
 
 
 class Rights(data.Struct):
-    read: 1
-    write: 1
-    execute: 1
+    read: unsigned(1)
+    write: unsigned(1)
+    execute: unsigned(1)
 
 
 class RegionConfig(data.Struct):
     rights: Rights
     mode: Mode
-    reserved: 2
-    locked: 1
+    reserved: unsigned(2)
+    locked: unsigned(1)
 
 
 class Region(data.Struct):
     config: RegionConfig
-    address: 32
+    address: unsigned(32)
 
 
 class PmpCheck(wiring.Component):

@@ -1,6 +1,6 @@
 """Stage D: the register file, read through the bypass from X and W."""
 
-from amaranth import Module
+from amaranth import Module, unsigned
 from amaranth.lib import data, memory, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -10,10 +10,10 @@ __all__ = ["RegisterFile", "Write"]
 
 
 class Write(data.Struct):
-    valid: 1
+    valid: unsigned(1)
     """Never set for x0."""
-    index: 5
-    value: 32
+    index: unsigned(5)
+    value: unsigned(32)
 
 
 class RegisterFile(wiring.Component):

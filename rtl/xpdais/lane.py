@@ -5,7 +5,16 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from ...isa.xpdais.parameters import XpdaisParameters
-from ...isa.xpdais.table import CONTEXT, PATIENCE_BITS, STATUS, TABLE, Code
+from ...isa.xpdais.table import (
+    CONTEXT,
+    PATIENCE_BITS,
+    RECEIVES,
+    SENDS,
+    STATUS,
+    TABLE,
+    WAITING,
+    Code,
+)
 from ..logic import named, one_hot, register, select
 from ..port import Port
 from .flow import FlowCommand
@@ -13,10 +22,7 @@ from .shapes import CODE_BITS, Shapes, fields, first_failure, op_is
 
 __all__ = ["Lane", "caller_layout"]
 
-SENDS = ("send", "send_poll", "send_chain")
-RECEIVES = ("recv", "recv_poll", "sink", "sink_poll", "sink_chain", "keep_poll")
 CSRS = tuple(csr.name for csr in TABLE.csrs)
-WAITING = ("send", "send_chain", "recv", "sink", "sink_chain", "quiesce")
 
 
 def caller_layout(p: XpdaisParameters) -> data.StructLayout:

@@ -10,7 +10,7 @@ from ...isa.xpdais.parameters import XpdaisParameters
 from ...isa.xpdais.table import TABLE, Code, Packing
 from ..port import is_op
 
-__all__ = ["BYTE_BITS", "CODE_BITS", "Shapes", "first_failure", "fields", "op_is"]
+__all__ = ["BYTE_BITS", "CODE_BITS", "Shapes", "fields", "first_failure", "op_is"]
 
 CODE_BITS = max(Code).bit_length()
 BYTE_BITS = 26  # a budget is 16 bits of KiB

@@ -202,4 +202,5 @@ class XpdaisUnit(Unit):
             yield f"flow{f}_queued", mailbox.queued
             yield f"flow{f}_free", mailbox.free
             for e, share in enumerate(self._allocator.shares[f]):
-                yield f"flow{f}_share{e}", share
+                closed = self._allocator.ledgers[e].state == EpochState.CLOSED
+                yield f"flow{f}_share{e}", Mux(closed, 0, share)

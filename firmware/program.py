@@ -1,0 +1,134 @@
+"""Loads an ELF file as a program that the SoC can run, or says why it cannot."""
+
+import io
+from bisect import bisect_right
+from dataclasses import dataclass
+from pathlib import Path
+
+from elftools.common.exceptions import ELFError
+from elftools.construct import ConstructError
+from elftools.elf.constants import E_FLAGS, SH_FLAGS
+from elftools.elf.elffile import ELFFile
+
+from ..isa.platform import MEMORY_BASE, Platform
+from ..toolchain.errors import InputError
+from ..toolchain.files import read_bytes
+
+__all__ = ["Program", "load_elf"]
+
+MAX_ELF_BYTES = 256 << 20
+
+
+@dataclass(frozen=True)
+class Program:
+    image: bytes
+    """Memory from its first byte; the rest is zero."""
+    entry: int
+    tohost: int
+    fromhost: int | None
+    labels: tuple[tuple[int, str], ...]
+    """The symbols in its code, by rising address."""
+    code_bytes: int
+    data_bytes: int
+
+    def locate(self, pc: int) -> str:
+        """An address as `0x80000124 (main+0x1c)`."""
+        after = bisect_right(self.labels, pc, key=lambda label: label[0])
+        if not after or pc >= MEMORY_BASE + len(self.image):
+            return f"{pc:#010x}"
+        address, name = self.labels[after - 1]
+        return f"{pc:#010x} ({name}+{pc - address:#x})"
+
+
+def load_elf(path: Path, platform: Platform, *, name: str | None = None) -> Program:
+    """`name` is what errors call the program, if not its path."""
+    name = name or str(path)
+    content = read_bytes(path, limit=MAX_ELF_BYTES)
+    if not content.startswith(b"\x7fELF"):
+        raise InputError(f"{name} is not an ELF file")
+    try:
+        elf = ELFFile(io.BytesIO(content))
+        _check_architecture(elf)
+        return _load(elf, platform)
+    except InputError as error:
+        raise InputError(f"{name} {error}") from None
+    except (ELFError, ConstructError, ValueError, OverflowError) as error:
+        raise InputError(f"{name} is a damaged ELF file: {error}") from error
+
+
+def _check_architecture(elf: ELFFile) -> None:
+    flags, advice = elf["e_flags"], "build it with -march=rv32ima_zicsr -mabi=ilp32"
+    if elf["e_machine"] != "EM_RISCV":
+        raise InputError(f"is for {elf.get_machine_arch()}, not RISC-V")
+    if elf.elfclass != 32 or not elf.little_endian:
+        kind = "64-bit" if elf.little_endian else "big-endian"
+        raise InputError(f"is a {kind} ELF, but the core is RV32: {advice}")
+    if elf["e_type"] != "ET_EXEC":
+        raise InputError("is not a statically linked executable")
+    if flags & E_FLAGS.EF_RISCV_FLOAT_ABI:
+        raise InputError(f"needs floating-point registers, which the core lacks: {advice}")
+
+
+def _load(elf: ELFFile, platform: Platform) -> Program:
+    symbols = [s for table in elf.iter_sections("SHT_SYMTAB") for s in table.iter_symbols()]
+    addresses = {symbol.name: symbol["st_value"] for symbol in symbols}
+    # Sections, not segments: a linker may load the ELF header too, just below memory.
+    sections = {
+        index: section
+        for index, section in enumerate(elf.iter_sections())
+        if section["sh_flags"] & SH_FLAGS.SHF_ALLOC and section["sh_size"]
+    }
+    code = {i: s for i, s in sections.items() if s["sh_flags"] & SH_FLAGS.SHF_EXECINSTR}
+    if not code:
+        raise InputError("has no code section")
+
+    start = min(section["sh_addr"] for section in sections.values())
+    if start < MEMORY_BASE:
+        raise InputError(f"is linked at {start:#x}, but memory starts at {MEMORY_BASE:#x}")
+    code_size, size = (
+        max(section["sh_addr"] + section["sh_size"] for section in group.values()) - MEMORY_BASE
+        for group in (code, sections)
+    )
+    if code_size > platform.code_bytes:
+        raise InputError(_too_large("code", code_size, platform.code_kib))
+    stacks = addresses.get("__harts", 0) * addresses.get("__stack_bytes", 0)
+    if size + stacks > platform.memory_bytes:
+        raise InputError(_too_large("data", size + stacks - platform.code_bytes, platform.data_kib))
+
+    image = bytearray(size)
+    for segment in elf.iter_segments("PT_LOAD"):
+        offset, content = segment["p_paddr"] - MEMORY_BASE, segment.data()
+        if len(content) != segment["p_filesz"]:
+            raise ValueError("it ends early")
+        if offset + len(content) > platform.memory_bytes:
+            raise InputError(f"loads a segment at {segment['p_paddr']:#x}, past the end of memory")
+        offset, content = max(offset, 0), content[max(-offset, 0) :]
+        image.extend(bytes(max(0, offset - len(image))))
+        image[offset : offset + len(content)] = content
+
+    memory = range(MEMORY_BASE, MEMORY_BASE + platform.memory_bytes - 7, 4)
+    tohost, fromhost = addresses.get("tohost", 0), addresses.get("fromhost", 0)
+    if tohost not in memory:
+        raise InputError("has no `tohost` symbol in memory, so it has no way to end")
+    labels = (
+        (symbol["st_value"], symbol.name)
+        for symbol in symbols
+        if symbol["st_shndx"] in code and symbol.name and not symbol.name.startswith(("$", ".L"))
+    )
+    code_bytes = sum(section["sh_size"] for section in code.values())
+    return Program(
+        image=bytes(image).rstrip(b"\0"),
+        entry=elf["e_entry"],
+        tohost=tohost,
+        fromhost=fromhost if fromhost in memory else None,
+        labels=tuple(sorted(labels)),
+        code_bytes=code_bytes,
+        data_bytes=sum(section["sh_size"] for section in sections.values()) - code_bytes,
+    )
+
+
+def _too_large(kind: str, needed_bytes: int, kib: int) -> str:
+    return (
+        f"is too large for memory: its {kind} needs {-(-needed_bytes // 1024)} KiB, and the SoC "
+        f"has {kib} KiB; raise {kind}_kib in the [soc] table of a --config file"
+    )

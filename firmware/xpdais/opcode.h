@@ -1,0 +1,96 @@
+/* The `opcode` variant: the messaging API on Xpdais.
+ *
+ * Between calls, the code in `xstatus` is OK. */
+
+#pragma once
+
+struct msg_flow {
+    uint32_t sentinel;
+};
+struct msg_edge {
+    uint32_t target;
+};
+
+enum { MSG_EPOCH = 0, MSG_SENTINEL = 0x9e3779b9 /* any word will do; a rare one is fastest */ };
+
+static inline msg_code msg_begin(uint32_t credit, uint32_t max_hops) {
+    if (credit >> 28 || max_hops >> 16) return XPDAIS_CODE_OUT_OF_RANGE;
+    for (unsigned flow = 0; flow < HARTS; flow++)
+        if (xpdais_open(flow) == XPDAIS_CODE_NO_SUCH_FLOW) return XPDAIS_CODE_NO_SUCH_FLOW;
+    return xpdais_begin(MSG_EPOCH << 28 | credit, max_hops);
+}
+
+static inline msg_code msg_admit(unsigned source, unsigned target) {
+    return xpdais_admit(source, target);
+}
+
+static inline msg_code msg_revoke(unsigned source, unsigned target) {
+    return xpdais_revoke(source, target);
+}
+
+static inline msg_code msg_grant(unsigned flow, uint32_t share) {
+    return share >> 28 ? XPDAIS_CODE_OUT_OF_RANGE : xpdais_grant(MSG_EPOCH << 28 | share, flow);
+}
+
+static inline msg_code msg_seal(void) { return xpdais_seal(MSG_EPOCH); }
+static inline msg_code msg_quiesce(void) { return xpdais_quiesce(MSG_EPOCH); }
+static inline uint32_t msg_spent(void) { return xpdais_ledger(MSG_EPOCH, XPDAIS_LEDGER_SPENT); }
+
+MSG_INLINE msg_flow msg_join(void) {
+    xpdais_bind(hart_id());
+    xpdais_join(MSG_EPOCH);
+    xpdais_swap_xstatus(0);
+    return (msg_flow){opaque(MSG_SENTINEL)};
+}
+
+MSG_INLINE msg_edge msg_edge_to(msg_flow *flow, unsigned target) { return (msg_edge){target}; }
+
+MSG_INLINE msg_code msg_send(msg_flow *flow, msg_edge *edge, uint32_t word) {
+    msg_code code = xpdais_send(edge->target, word);
+    if (MSG_UNLIKELY(code)) xpdais_swap_xstatus(0);
+    return code;
+}
+
+/* The sentinel came back: either the receive failed, or that really was the payload. */
+MSG_INLINE msg_code msg_code_of(const msg_flow *flow, uint32_t word) {
+    return MSG_UNLIKELY(word == flow->sentinel) ? xpdais_swap_xstatus(0) & 0xff : MSG_OK;
+}
+
+MSG_INLINE msg_code msg_recv(msg_flow *flow, uint32_t *word) {
+    /* Acknowledging first lets the receive sleep at once, and not come back to say so. */
+    xpdais_ack();
+    return msg_code_of(flow, *word = xpdais_recv(flow->sentinel));
+}
+
+MSG_INLINE msg_code msg_keep(msg_flow *flow, uint32_t *word) {
+    return msg_code_of(flow, *word = xpdais_keep_poll(flow->sentinel));
+}
+
+MSG_INLINE void msg_ack(msg_flow *flow) { xpdais_ack(); }
+MSG_INLINE unsigned msg_source(const msg_flow *flow) { return xpdais_read_xcontext() & 0xff; }
+
+/* A chain stops at its first failure, so only its last instruction needs checking. */
+MSG_INLINE msg_code msg_chain_ended(int suspect, unsigned *count) {
+    *count = MSG_BATCH;
+    if (!MSG_UNLIKELY(suspect)) return MSG_OK;
+    uint32_t status = xpdais_swap_xstatus(0);
+    *count = status >> 8;
+    return status & 0xff;
+}
+
+MSG_INLINE msg_code msg_send_batch(msg_flow *flow, msg_edge *edge, const uint32_t *words,
+                                   unsigned *count) {
+    msg_code last = MSG_OK;
+    xpdais_swap_xstatus(0);
+    MSG_UNROLLED for (unsigned n = 0; n < MSG_BATCH; n++)
+        last = xpdais_send_chain(edge->target, words[n]);
+    return msg_chain_ended(last, count);
+}
+
+MSG_INLINE msg_code msg_recv_batch(msg_flow *flow, uint32_t *words, unsigned *count) {
+    xpdais_ack();
+    xpdais_swap_xstatus(0);
+    MSG_UNROLLED for (unsigned n = 0; n < MSG_BATCH; n++)
+        words[n] = xpdais_sink_chain(flow->sentinel);
+    return msg_chain_ended(words[MSG_BATCH - 1] == flow->sentinel, count);
+}

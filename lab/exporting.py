@@ -1,0 +1,26 @@
+"""Writes out what other flows need of an extension: Verilog, a header, and its tables."""
+
+from pathlib import Path
+
+from ..firmware.intrinsics import intrinsics_header
+from ..isa.listing import markdown_listing, opcodes_listing
+from ..rtl.verilog import unit_design
+from ..toolchain.files import make_folder, write_whole
+from .subject import AnyPath, Subject, load
+
+__all__ = ["export"]
+
+
+def export(out: AnyPath, subject: Subject | None = None) -> list[Path]:
+    subject, out = subject or load(), Path(out)
+    make_folder(out)
+    table, design = subject.extension.table, unit_design(subject.platform.harts, subject.hardware)
+    files = {
+        f"{design.top}.v": design.verilog.read_text(encoding="utf-8"),
+        f"{table.name}.h": intrinsics_header(table),
+        f"rv_{table.name}": opcodes_listing(table),
+        f"{table.name}.md": markdown_listing(table),
+    }
+    for name, text in files.items():
+        write_whole(out / name, text)
+    return [out / name for name in files]

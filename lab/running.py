@@ -1,0 +1,70 @@
+"""Runs a user's program on the RTL or on Spike."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from ..firmware.build import SOURCE_SUFFIXES, build_program
+from ..firmware.program import Program, load_elf
+from ..sim.simulator import MAX_CYCLES, Echo, Run
+from ..sim.soc import SocSimulator
+from ..sim.spike import SpikeSimulator
+from ..toolchain.errors import InputError
+from .subject import AnyPath, Subject, load
+
+__all__ = ["GENERAL_PURPOSE", "run"]
+
+GENERAL_PURPOSE = {"harts": 1, "code_kib": 512, "data_kib": 8192, "pmp_regions": 4}
+"""The SoC for running programs, where the reference one would be cramped. Memory size and PMP do
+not change a cycle count."""
+
+
+def run(
+    files: Sequence[AnyPath],
+    subject: Subject | None = None,
+    *,
+    on: str = "rtl",
+    max_cycles: int = MAX_CYCLES,
+    includes: Sequence[AnyPath] = (),
+    defines: Mapping[str, object] = {},
+    with_unit: bool = True,
+    echo: Echo | None = None,
+) -> Run:
+    """`files` are C and assembly sources, or one ELF. `echo` is given the output as it comes."""
+    subject = subject or load(soc_defaults=GENERAL_PURPOSE)
+    if max_cycles < 1:
+        raise InputError(f"the cycle limit is {max_cycles}, but it should be at least 1")
+    program = _program([Path(file) for file in files], subject, includes, defines)
+    platform = subject.platform
+    if on == "rtl":
+        simulator = SocSimulator(program, platform, subject.hardware if with_unit else None, echo)
+    elif on == "spike":
+        extension = (subject.extension.table, subject.reference()) if with_unit else None
+        simulator = SpikeSimulator(program, platform, extension, echo)
+    else:
+        raise InputError(f"cannot run on {on}; choose rtl or spike")
+    with simulator:
+        return simulator.run(max_cycles)
+
+
+def _program(
+    files: Sequence[Path],
+    subject: Subject,
+    includes: Sequence[AnyPath],
+    defines: Mapping[str, object],
+) -> Program:
+    for file in files:
+        if not file.is_file():
+            raise InputError(f"{file} is a folder" if file.is_dir() else f"{file} does not exist")
+    others = [file for file in files if file.suffix not in SOURCE_SUFFIXES]
+    if len(files) == 1 and others:
+        return load_elf(files[0], subject.platform)
+    if others or not files:
+        raise InputError(
+            f"give {', '.join(SOURCE_SUFFIXES)} files, or one ELF file alone"
+            + "".join(f": {other} is no such source" for other in others[:1])
+        )
+    extension = subject.extension
+    folders = [*map(Path, includes), *extension.includes]
+    return build_program(
+        files, subject.platform, extension.table, includes=folders, defines=defines
+    )

@@ -1,0 +1,56 @@
+"""Xpdais, put together from its five layers as any other extension would be."""
+
+from typing import TYPE_CHECKING
+
+from ..cost_model.plan import Plan
+from ..firmware.xpdais import INCLUDE, WORKLOADS
+from ..isa.reference import Reference
+from ..isa.xpdais.parameters import XpdaisParameters
+from ..isa.xpdais.table import TABLE
+from .extension import Extension
+
+if TYPE_CHECKING:
+    from random import Random
+
+    from ..isa.table import Table
+    from ..isa.xpdais.binding import XpdaisReference
+    from ..rtl.port import Unit
+    from ..sim.testbench.stimulus import Stimulus
+
+__all__ = ["XPDAIS"]
+
+# Each part is imported when it is needed: a cached run on the RTL needs none of them.
+
+
+def _reference(parameters: XpdaisParameters, harts: int) -> Reference:
+    from ..isa.xpdais.binding import XpdaisReference
+
+    return XpdaisReference(parameters, harts)
+
+
+def _unit(parameters: XpdaisParameters, harts: int) -> "Unit":
+    from ..rtl.xpdais import XpdaisUnit
+
+    return XpdaisUnit(parameters, harts)
+
+
+def _stimulus(table: "Table", reference: "XpdaisReference", random: "Random") -> "Stimulus":
+    from ..sim.xpdais.stimulus import XpdaisStimulus
+
+    return XpdaisStimulus(reference, random)
+
+
+XPDAIS = Extension(
+    table=TABLE,
+    reference=_reference,
+    unit=_unit,
+    workloads=WORKLOADS,
+    plan=Plan(
+        applications=("bfs", "pipeline", "hedged", "coded", "commit"),
+        baselines=("lock", "atomic", "sharded"),
+    ),
+    parameters=XpdaisParameters,
+    defaults=lambda soc: {"flows": max(XpdaisParameters().flows, soc.harts + 1)},
+    stimulus=_stimulus,
+    includes=(INCLUDE,),
+)

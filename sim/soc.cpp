@@ -1,0 +1,105 @@
+// The Verilated SoC and its SRAMs. The generated `soc.h` lists its harts and banks.
+
+#include <vector>
+
+#include "Vtop.h"
+#include "recorder.h"
+#include "soc.h"
+#include "watcher.h"
+
+constexpr int CODE_BANK = -1;
+
+struct Soc {
+    VerilatedContext context;
+    Vtop top{&context};
+    Recorder recorder{context};
+    Watcher watcher;
+    uint32_t* memory;  // Python's, in the order of addresses
+    std::vector<uint32_t> fetched[HARTS];
+};
+
+// One clock edge of an SRAM. Returns what its output will be after the edge.
+static inline uint32_t access(uint32_t& word, unsigned we, uint32_t wdata, uint32_t rdata) {
+    if (!we) return word;
+    const uint32_t lanes = (we * 0x00204081 & 0x01010101) * 0xff;  // each bit of `we` to a byte
+    word = word & ~lanes | wdata & lanes;
+    return rdata;
+}
+
+// A data bank's rows are the low bits of the address, which wrap round within the data range.
+static inline uint32_t word_index(int bank, uint32_t row) {
+    return bank == CODE_BANK ? row : CODE_WORDS + (row * BANKS + bank - CODE_WORDS) % DATA_WORDS;
+}
+
+// Verilator spells the double underscore in a port's name like this.
+#define PIN(port, pin) top.port##___05F##pin
+#define ACCESS(port, word) access(word, PIN(port, we), PIN(port, wdata), PIN(port, rdata))
+
+static inline Stop cycle(Soc& soc) {
+    Vtop& top = soc.top;
+    Watcher& watcher = soc.watcher;
+    top.clk = 0;
+    top.eval();
+    soc.recorder.sample();
+
+#define X(hart, status, fetch)                                                             \
+    if (PIN(status, retire))                                                               \
+        watcher.retired(hart, PIN(status, pc), PIN(status, insn));                         \
+    else if (PIN(status, trap))                                                            \
+        watcher.trapped(hart, PIN(status, pc));                                            \
+    else if (PIN(status, wait))                                                            \
+        watcher.waits(hart, PIN(status, pc), PIN(status, insn), PIN(status, wait));        \
+    if (PIN(status, timed)) watcher.timed();                                               \
+    const uint32_t fetch =                                                                 \
+        PIN(fetch, en) ? ACCESS(fetch, soc.fetched[hart][PIN(fetch, addr)]) : PIN(fetch, rdata);
+    FOR_EACH_HART(X)
+#undef X
+
+#define X(bank, number)                                                                    \
+    uint32_t bank = PIN(bank, rdata);                                                      \
+    if (PIN(bank, en)) {                                                                   \
+        const uint32_t index = word_index(number, PIN(bank, addr));                        \
+        bank = ACCESS(bank, soc.memory[index]);                                            \
+        if (PIN(bank, we)) watcher.wrote(MEMORY_BASE + 4 * index);                         \
+    }
+    FOR_EACH_BANK(X)
+#undef X
+
+    top.clk = 1;
+    top.eval();
+
+#define X(hart, status, fetch) PIN(fetch, rdata) = fetch;
+    FOR_EACH_HART(X)
+#undef X
+#define X(bank, number) PIN(bank, rdata) = bank;
+    FOR_EACH_BANK(X)
+#undef X
+    return watcher.end_cycle();
+}
+
+extern "C" {
+
+Soc* create(uint32_t* memory, uint32_t entry) {
+    Soc* soc = new Soc;
+    soc->memory = memory;
+    for (auto& copy : soc->fetched) copy.assign(memory, memory + CODE_WORDS);
+    soc->top.boot_address = entry;
+    soc->top.rst = 1;
+    for (int level : {0, 1}) {
+        soc->top.clk = level;
+        soc->top.eval();
+    }
+    soc->top.rst = 0;
+    return soc;
+}
+
+void destroy(Soc* soc) { delete soc; }
+Watcher::Shared* shared(Soc* soc) { return &soc->watcher.shared; }
+Recorder* recorder(Soc* soc) { return &soc->recorder; }
+
+Stop run(Soc* soc, uint64_t until) {
+    while (soc->watcher.shared.cycle < until)
+        if (const Stop stop = cycle(*soc)) return stop;
+    return LIMIT;
+}
+}

@@ -1,0 +1,251 @@
+// Spike's harts on the lab's memory map, an instruction each in turn, with an extension whose
+// reference model is called back in Python.
+
+#include <riscv/devices.h>
+#include <riscv/mmu.h>
+#include <riscv/processor.h>
+#include <riscv/simif.h>
+
+#include <cstring>
+
+#include "watcher.h"
+
+struct Operation {
+    uint32_t match, mask, is_csr, privileged, read_only;
+};
+struct Setup {
+    uint32_t harts, memory_bytes, pmp_regions, stateful, operation_count;
+    const Operation* operations;
+    // Gives the value for rd, or one of the negative answers below.
+    int64_t (*execute)(uint32_t hart, uint32_t op, uint32_t rs1, uint32_t rs2, uint32_t rs3, int imm);
+};
+enum Answer : int64_t { WAITS = -1, WAITS_A_WHILE = -2, FAILED = -3 };
+
+constexpr uint32_t WFI = 0x10500073, WRS_NTO = 0x00d00073, NO_BLOCK = 1;
+
+// A CSR that reads and writes as another does, with something added.
+template <class Read, class Write>
+class Wrapped : public csr_t {
+public:
+    Wrapped(processor_t* p, reg_t address, Read read, Write write)
+        : csr_t(p, address), read_(read), write_(write) {}
+    reg_t read() const noexcept override { return read_(); }
+
+private:
+    bool unlogged_write(reg_t value) noexcept override { return write_(value), true; }
+    Read read_;
+    Write write_;
+};
+
+template <class Read, class Write>
+static csr_t_p wrapped(processor_t* p, reg_t address, Read read, Write write) {
+    return std::make_shared<Wrapped<Read, Write>>(p, address, read, write);
+}
+
+struct Hart {
+    std::unique_ptr<processor_t> core;
+    uint32_t reserved_block = NO_BLOCK, extension_state = STATE_INITIAL;
+    uint64_t refused_at = ~0ull;  // the count of operations at which it was last told to wait
+    Wait sleep = NOTHING;
+    bool trapped = false, waited = false;
+};
+
+struct Machine : simif_t {
+    Setup setup;
+    char* memory;
+    cfg_t cfg;
+    std::ostream nowhere{nullptr};
+    std::vector<Hart> harts;
+    std::map<size_t, processor_t*> cores;
+    std::unique_ptr<clint_t> clint;
+    Watcher watcher;
+    uint64_t operations = 0;
+    bool failed = false;
+
+    char* addr_to_mem(reg_t at) override {
+        return at - MEMORY_BASE < setup.memory_bytes ? memory + (at - MEMORY_BASE) : nullptr;
+    }
+    bool mmio_fetch(reg_t, size_t, uint8_t*) override { return false; }
+    bool mmio_load(reg_t at, size_t size, uint8_t* bytes) override {
+        return at - CLINT_BASE < CLINT_BYTES && clint->load(at - CLINT_BASE, size, bytes);
+    }
+    bool mmio_store(reg_t at, size_t size, const uint8_t* bytes) override {
+        return at - CLINT_BASE < CLINT_BYTES && clint->store(at - CLINT_BASE, size, bytes);
+    }
+    void proc_reset(unsigned) override {}
+    const cfg_t& get_cfg() const override { return cfg; }
+    const std::map<size_t, processor_t*>& get_harts() const override { return cores; }
+    const char* get_symbol(uint64_t) override { return nullptr; }
+
+    void add_hart(uint32_t id, uint32_t entry);
+    void step(uint32_t id);
+    void snoop(uint32_t id, insn_t insn, uint32_t base);
+};
+
+static thread_local Machine* running;
+
+// Every instruction and CSR of the extension.
+static reg_t custom(processor_t* p, insn_t insn, reg_t pc) {
+    Machine& machine = *running;
+    Hart& hart = machine.harts[p->get_id()];
+    state_t& state = *p->get_state();
+    const Operation* op = machine.setup.operations;
+    while ((insn.bits() & op->mask) != op->match) ++op;
+
+    uint32_t rs1 = state.XPR[insn.rs1()], rs2 = state.XPR[insn.rs2()];
+    bool writes = true;
+    if (op->is_csr) {
+        const uint32_t kind = insn.rm() & 3, operand = insn.rm() & 4 ? insn.rs1() : rs1;
+        writes = kind == 1 || insn.rs1();
+        rs1 = kind == 3 ? 0 : operand;                          // the bits to set
+        rs2 = kind == 1 ? ~operand : kind == 3 ? operand : 0;  // the bits to clear
+        if (kind == 0) return illegal_instruction(p, insn, pc);
+    }
+    if (hart.extension_state == STATE_OFF || (op->privileged && state.prv != PRV_M) ||
+        (op->read_only && writes))
+        return illegal_instruction(p, insn, pc);
+
+    // Asking again is pointless until some other operation has changed the state.
+    const bool unchanged = hart.refused_at == machine.operations &&
+                           machine.watcher.shared.harts[p->get_id()].wait == UNIT;
+    const int64_t answer = unchanged ? WAITS
+                                     : machine.setup.execute(p->get_id(), op - machine.setup.operations,
+                                                             rs1, rs2, state.XPR[insn.rs3()], insn.i_imm());
+    if (answer < 0) {
+        machine.failed |= answer == FAILED;
+        if (answer == WAITS_A_WHILE) machine.watcher.timed();
+        hart.refused_at = answer == WAITS ? machine.operations : ~0ull;
+        hart.waited = true;
+        return pc;
+    }
+    ++machine.operations;
+    if (writes && machine.setup.stateful) hart.extension_state = STATE_DIRTY;
+    state.XPR.write(insn.rd(), int32_t(answer));
+    return int32_t(pc + 4);
+}
+
+void Machine::add_hart(uint32_t id, uint32_t entry) {
+    Hart& hart = harts[id];
+    hart.core = std::make_unique<processor_t>(cfg.isa, cfg.priv, &cfg, this, id, false, stderr, nowhere);
+    processor_t* p = cores[id] = hart.core.get();
+    state_t& state = *p->get_state();
+    p->set_max_vaddr_bits(0);
+    state.pc = int32_t(entry);
+
+    // Only a trap writes mcause through this pointer.
+    state.mcause = wrapped(p, CSR_MCAUSE, [it = state.mcause] { return it->read(); },
+                           [it = state.mcause, &hart](reg_t v) { it->write(v), hart.trapped = true; });
+
+    for (uint32_t n = 0; n < setup.operation_count; ++n) {
+        const Operation& op = setup.operations[n];
+        p->register_custom_insn({op.match, op.mask, custom, custom, custom, custom, custom, custom,
+                                 custom, custom});
+    }
+    p->build_opcode_map();
+
+    auto add_bits = [&](reg_t address, auto bits) {
+        csr_t_p it = state.csrmap[address];
+        state.csrmap[address] = wrapped(p, address, [=] { return it->read() | bits(); },
+                                        [=](reg_t v) { it->write(v); });
+    };
+    if (setup.operation_count) add_bits(CSR_MISA, [] { return 1u << ('X' - 'A'); });
+    if (setup.stateful) {
+        uint32_t& xs = hart.extension_state;
+        state.csrmap[MXSTATE] = wrapped(p, MXSTATE, [&xs] { return xs; }, [&xs](reg_t v) { xs = v & 3; });
+        add_bits(CSR_MSTATUS, [&xs] { return xs << 15 | uint32_t(xs == STATE_DIRTY) << 31; });
+    }
+}
+
+// Spike's `wrs.nto` never sleeps, and one hart's store does not break another's reservation.
+void Machine::step(uint32_t id) {
+    Hart& hart = harts[id];
+    state_t& state = *hart.core->get_state();
+    if (hart.sleep) {
+        const bool wakes = (state.mip->read() & state.mie->read()) ||
+                           (hart.sleep == WATCH && hart.reserved_block == NO_BLOCK);
+        if (!wakes) return;
+        hart.sleep = NOTHING;
+        hart.core->clear_waiting_for_interrupt();
+    }
+
+    const uint32_t pc = state.pc;
+    uint32_t word = 0;
+    if (const char* at = addr_to_mem(pc & ~3u)) std::memcpy(&word, at, 4);
+    const uint32_t base = state.XPR[insn_t(word).rs1()];
+
+    hart.trapped = hart.waited = false;
+    hart.core->step(1);
+    if (hart.trapped) return watcher.trapped(id, pc);
+    if (hart.waited) {
+        state.minstret->bump(-1);
+        return watcher.waits(id, pc, word, UNIT);
+    }
+    watcher.retired(id, pc, word);
+    snoop(id, insn_t(word), base);
+    if (word == WFI || word == WRS_NTO) {
+        hart.sleep = word == WFI ? INTERRUPT : WATCH;
+        watcher.waits(id, pc, word, hart.sleep);
+    }
+}
+
+void Machine::snoop(uint32_t id, insn_t insn, uint32_t base) {
+    const uint32_t opcode = insn.bits() & 0x7f, funct5 = insn.bits() >> 27 & 0x1f;
+    const bool store = opcode == 0x23, atomic = opcode == 0x2f;
+    if (!store && !atomic) return;
+    const uint32_t address = base + (store ? insn.s_imm() : 0), block = address & -RESERVATION_BYTES;
+    if (atomic && funct5 == 2) {  // lr.w
+        harts[id].reserved_block = block;
+        return;
+    }
+    if (atomic && funct5 == 3) {  // sc.w
+        harts[id].reserved_block = NO_BLOCK;
+        if (harts[id].core->get_state()->XPR[insn.rd()]) return;
+    }
+    watcher.wrote(address);
+    for (Hart& other : harts)
+        if (&other != &harts[id] && other.reserved_block == block) {
+            other.reserved_block = NO_BLOCK;
+            other.core->get_mmu()->yield_load_reservation();
+        }
+}
+
+extern "C" {
+
+Machine* create(char* memory, uint32_t entry, const Setup* setup) {
+    Machine* machine = new Machine;
+    machine->setup = *setup;
+    machine->memory = memory;
+    machine->debug_mmu = nullptr;
+    machine->cfg.isa = ISA_STRING "_zihpm";
+    machine->cfg.priv = "MU";
+    machine->cfg.pmpregions = setup->pmp_regions;
+    machine->cfg.trigger_count = 0;
+    machine->cfg.hartids.resize(setup->harts);
+    machine->harts.resize(setup->harts);
+    for (uint32_t id = 0; id < setup->harts; ++id) machine->add_hart(machine->cfg.hartids[id] = id, entry);
+
+    machine->clint = std::make_unique<clint_t>(machine, 1, false);
+    const uint64_t never = ~0ull;
+    for (uint32_t id = 0; id < setup->harts; ++id)
+        machine->clint->store(MTIMECMP_OFFSET + 8 * id, 8, reinterpret_cast<const uint8_t*>(&never));
+    return machine;
+}
+
+void destroy(Machine* machine) { delete machine; }
+Watcher::Shared* shared(Machine* machine) { return &machine->watcher.shared; }
+
+Stop run(Machine* machine, uint64_t until) {
+    running = machine;
+    while (machine->watcher.shared.cycle < until) {
+        for (uint32_t id = 0; id < machine->setup.harts; ++id) {
+            machine->step(id);
+            if (machine->failed) return REFERENCE_FAILED;
+            const bool enabled = machine->harts[id].core->get_state()->mie->read() & MIP_MTIP;
+            if (enabled && machine->clint->get_mtimecmp(id) >> 32 != 0xffffffff) machine->watcher.timed();
+        }
+        machine->clint->tick(1);
+        if (const Stop stop = machine->watcher.end_cycle()) return stop;
+    }
+    return LIMIT;
+}
+}

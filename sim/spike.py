@@ -1,0 +1,120 @@
+"""Spike, the RISC-V reference simulator, with custom instructions that call a reference model."""
+
+from ctypes import CFUNCTYPE, POINTER, Structure, c_int, c_int64, c_uint32
+from importlib.metadata import version
+from pathlib import Path
+
+from ..firmware.program import Program
+from ..isa.platform import Platform
+from ..isa.reference import Op, Reference
+from ..isa.table import Csr, Instruction, Table
+from ..toolchain.cache import cached
+from ..toolchain.errors import CheckFailed, ToolError, blame
+from ..toolchain.programs import CXX, package_folder
+from ..toolchain.progress import step
+from .simulator import Echo, Simulator, platform_header
+
+__all__ = ["SpikeSimulator", "spike_folder"]
+
+HERE = Path(__file__).parent
+SYSTEM_OPCODE = 0b1110011
+WAITS, WAITS_A_WHILE, FAILED = -1, -2, -3
+
+_Execute = CFUNCTYPE(c_int64, c_uint32, c_uint32, c_uint32, c_uint32, c_uint32, c_int)
+
+
+class _Operation(Structure):
+    _fields_ = tuple((n, c_uint32) for n in ("match", "mask", "is_csr", "privileged", "read_only"))
+
+
+class _Setup(Structure):
+    _fields_ = (
+        *((n, c_uint32) for n in ("harts", "memory_bytes", "pmp_regions", "stateful", "count")),
+        ("operations", POINTER(_Operation)),
+        ("execute", _Execute),
+    )
+
+
+def spike_folder() -> Path | None:
+    """Spike's headers and library, from its Python package."""
+    package = package_folder("riscv")
+    return package / "data" if package and (package / "data" / "lib").is_dir() else None
+
+
+class SpikeSimulator(Simulator):
+    def __init__(
+        self,
+        program: Program,
+        platform: Platform,
+        extension: tuple[Table, Reference] | None = None,
+        echo: Echo | None = None,
+    ) -> None:
+        table, self._reference = extension or (None, Reference())
+        self._operations = table.operations if table else ()
+        self._setup = _Setup(  # kept, as native code points into it
+            platform.harts,
+            platform.memory_bytes,
+            platform.pmp_regions,
+            bool(table and table.stateful),
+            len(self._operations),
+            (_Operation * len(self._operations))(*map(_encoding, self._operations)),
+            _Execute(self._execute),
+        )
+        super().__init__(_library(), program, platform, table, echo, self._setup)
+
+    def _execute(self, hart: int, index: int, rs1: int, rs2: int, rs3: int, imm: int) -> int:
+        try:
+            it = self._operations[index]
+            if isinstance(it, Csr):
+                op = Op(hart, it.name, rs1, rs2)
+            else:
+                op = Op(
+                    hart, it.name, rs1, rs2 * bool(it.rs2), rs3 * bool(it.rs3), imm * bool(it.imm)
+                )
+            if (rd := self._reference.execute(op)) is not None:
+                return rd & 0xFFFF_FFFF
+            return WAITS_A_WHILE if self._reference.stall(op) else WAITS
+        except Exception as error:  # nothing may unwind through Spike
+            self._failure = CheckFailed(f"the reference failed at {blame(error)}")
+        except KeyboardInterrupt as interrupt:
+            self._failure = interrupt
+        return FAILED
+
+
+def _encoding(it: Instruction | Csr) -> _Operation:
+    if isinstance(it, Csr):
+        return _Operation(
+            it.address << 20 | SYSTEM_OPCODE, 0xFFF0_007F, 1, it.privileged, it.read_only
+        )
+    return _Operation(it.match, it.mask, 0, it.privileged, 0)
+
+
+def _library() -> Path:
+    if not (spike := spike_folder()):
+        raise ToolError(
+            "Spike is not installed: its package exists only for Linux on x86-64, "
+            "with Python 3.11 or 3.12"
+        )
+
+    def build(folder: Path) -> None:
+        (folder / "platform.h").write_text(platform_header(), encoding="utf-8")
+        with step("Compiling the glue to Spike (once)"):
+            CXX.run(
+                *("-std=c++20", "-O2", "-w", "-fPIC", "-shared", HERE / "spike.cpp"),
+                "-D_GLIBCXX_USE_CXX11_ABI=0",  # as Spike was built; the other loads, and misbehaves
+                *(
+                    "-iquote",
+                    folder,
+                    "-I",
+                    spike / "include",
+                    "-I",
+                    spike / "include" / "softfloat",
+                ),
+                *("-L", spike / "lib", "-lriscv", "-Xlinker", f"-rpath={spike / 'lib'}"),
+                # <iostream> names this only to demand a C++ runtime newer than most systems have.
+                "-Wl,--defsym=_ZSt21ios_base_library_initv=0",
+                *("-o", folder / "spike.so"),
+            )
+
+    sources = (HERE / "spike.cpp", HERE / "watcher.h", Path(__file__), platform_header())
+    return cached("spike", (sources, str(spike), version("spike"), CXX.version), build) / "spike.so"

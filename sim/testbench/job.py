@@ -1,0 +1,99 @@
+"""Builds a unit for cocotb, and runs the random test on it in a process of its own."""
+
+import os
+import pickle
+import sys
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+
+import cloudpickle
+
+from ...rtl.design import Design
+from ...toolchain.errors import CheckFailed, ToolError
+from ...toolchain.programs import run
+from ...toolchain.progress import step
+from ..verilator import build_executable
+from .stimulus import Stimulus
+
+__all__ = ["Job", "Verification", "run_cocotb"]
+
+JOB_FILE, RESULT_FILE = "job.pickle", "result.pickle"
+SHARED_RUNTIME = ("-l:libstdc++.so.6", "-l:libgcc_s.so.1")  # as cocotb's own libraries need it
+
+
+@dataclass(frozen=True)
+class Job:
+    stimulus: Callable[[Random], Stimulus]
+    """Makes the stimulus and its reference."""
+    harts: int
+    operations: int
+    seed: int
+
+
+@dataclass(frozen=True)
+class Verification:
+    seed: int
+    cycles: int
+    outcomes: dict[str, int]
+    """How often each pair of operation and result was seen, and matched."""
+    missed: list[str]
+    failure: str | None
+
+    @property
+    def operations(self) -> int:
+        return sum(self.outcomes.values())
+
+    def as_json(self) -> dict[str, object]:
+        goals = len(self.outcomes) + len(self.missed)
+        return {
+            "passed": self.failure is None,
+            "failure": self.failure,
+            "operations": self.operations,
+            "cycles": self.cycles,
+            "seed": self.seed,
+            "coverage": len(self.outcomes) / goals,
+            "goals": goals,
+            "missed": self.missed,
+        }
+
+
+def run_cocotb(design: Design, job: Job) -> Verification:
+    from cocotb_tools import config
+    from find_libpython import find_libpython
+
+    if not (libpython := find_libpython()):
+        raise ToolError(
+            "cocotb needs Python's shared library, and this Python has none: install it "
+            "(Debian calls it libpython3-dev), or use a Python built with --enable-shared"
+        )
+    simulator = build_executable(
+        design,
+        [config.share_dir / "lib" / "verilator" / "verilator.cpp"],
+        verilator_args=["--vpi", "--public-flat-rw", "--public-depth", "1"],
+        link_args=[f"-L{config.libs_dir}", "-lcocotbvpi_verilator", *SHARED_RUNTIME],
+    )
+    environment = {
+        "LD_LIBRARY_PATH": f"{config.libs_dir}{os.pathsep}{os.environ.get('LD_LIBRARY_PATH', '')}",
+        "GPI_USERS": f"{libpython};{config.pygpi_entry_point()}",
+        "PYGPI_PYTHON_BIN": sys.executable,
+        "PYTHONPATH": os.pathsep.join(os.path.abspath(path) for path in sys.path),  # noqa: PTH100
+        "COCOTB_TOPLEVEL": design.top,
+        "COCOTB_TEST_MODULES": f"{__package__}.random_test",
+        "COCOTB_TRUST_INERTIAL_WRITES": "1",
+        "COCOTB_REWRITE_ASSERTION_FILES": "",
+        "COCOTB_ANSI_OUTPUT": "0",
+    }
+    with (
+        step(f"Checking {job.operations:,} random operations under cocotb"),
+        tempfile.TemporaryDirectory(prefix="pdais-") as scratch,
+    ):
+        folder = Path(scratch)
+        (folder / JOB_FILE).write_bytes(cloudpickle.dumps((job, dict(design.probe))))
+        log = run("cocotb", [simulator], cwd=folder, env=environment)
+        # cocotb exits with 0 even when the test has crashed.
+        if not (folder / RESULT_FILE).exists():
+            raise CheckFailed(f"the testbench stopped before its end:\n{log.strip()}")
+        return pickle.loads((folder / RESULT_FILE).read_bytes())

@@ -1,0 +1,1 @@
+"""Testbench parts that know of flows, epochs and permits."""
