@@ -1,4 +1,4 @@
-// Copies every register and top-level input of a Verilated model into a row per clock cycle.
+// Copies every register and top-level port of a Verilated model into a row per clock cycle.
 //
 //     struct Bench {
 //         VerilatedContext context;
@@ -24,7 +24,7 @@ class Recorder {
 public:
     explicit Recorder(VerilatedContext& context) {
         for (const auto& [path, scope] : *context.scopeNameMap()) {
-            if (!scope->varsp()) continue;
+            if (!scope->varsp() || std::strcmp(path, "TOP.TOP") == 0) continue;  // ports again
             for (const auto& [name, variable] : *scope->varsp()) add(path, name, variable);
         }
     }
@@ -32,7 +32,7 @@ public:
     void sample() {
         ++cycle_;
         if (rows_ == capacity_) return;
-        uint8_t* out = buffer_ + rows_++ * row_bytes_;
+        uint8_t* out = buffer_ + rows_++ * ((row_bytes_ + 7) / 8 * 8);  // whole 64-bit words
         for (const Span& span : spans_) {
             std::memcpy(out, span.data, span.bytes);
             out += span.bytes;

@@ -1,4 +1,4 @@
-"""Records the registers and inputs of a running model, cycle by cycle; see `recorder.h`."""
+"""Records the registers and ports of a running model, cycle by cycle; see `recorder.h`."""
 
 from collections.abc import Mapping
 from ctypes import CDLL, c_char_p, c_size_t, c_uint64, c_void_p

@@ -86,7 +86,7 @@ def _verilate(design: Design, work: Path, *args: str) -> None:
 
 
 def _expose_state(design: Design, work: Path) -> str:
-    """A control file that keeps registers and inputs readable; the rest may be optimised away."""
+    """A control file that keeps registers and ports readable; the rest may be optimised away."""
     _verilate(design, work, "--json-only", "--json-only-output", "tree.json")
     lines = ["`verilator_config"]
     for module in json.loads((work / "tree.json").read_bytes())["modulesp"]:
@@ -100,7 +100,7 @@ def _expose_state(design: Design, work: Path) -> str:
         }
         owner = module["verilogName"].strip("\\ ")
         for address, variable in variables.items():
-            if address in state or (owner == design.top and variable["direction"] == "INPUT"):
+            if address in state or (owner == design.top and variable["direction"] != "NONE"):
                 name = variable["verilogName"].strip("\\ ")
                 lines.append(f'public_flat_rd -module "{owner}" -var "{name}"')
     return "\n".join(lines) + "\n"

@@ -32,10 +32,10 @@ def run_abc(
         (work / "logic.blif").write_text(f"{logic}{arrivals}.end\n")
         (work / "mapping.abc").write_text(render("mapping.abc", seed=seed, trial=trial))
         log = run("ABC", [abc, "-s", "-f", "mapping.abc"], cwd=work)
-        delay = re.search(r"delay *= *([\d.]+)", log)
+        delay = re.search(r"delay *= *(-?[\d.]+)", log)
         if not (delay and (trial or (work / "mapped.blif").exists())):
             raise ProgramFailed("ABC", 0, log)  # it stops at a failed command, but exits with 0
-        return float(delay[1]) / 1e3
+        return max(0, float(delay[1]) / 1e3)  # it is negative if every output is constant
 
     # The mapper slows every path to the length of the longest, to save area. To keep the period
     # tight both with and without SRAM, its data is declared just late enough to tie with the logic.

@@ -1,29 +1,27 @@
-"""Replays recorded cycles on a netlist: counts each net's toggles, and checks its next state.
+"""Replays recorded cycles on a netlist: counts each net's toggles, and checks what it computes.
 
 A recording gives every flip-flop and input in every cycle, so cycles do not depend on each other,
-and the logic is evaluated for 64 of them in each machine word. A block of cycles is cut into 64
-lanes of equal length. Bit j of word w is cycle w of lane j, so neighbouring words are neighbouring
-cycles, and word 0 holds the cycle before each lane.
+and the logic is evaluated for 64 of them in each machine word.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ...sim.recorder import Field, Recording
+from ...sim.recorder import Recording
 from ...toolchain.errors import CheckFailed, InputError
-from .bitplanes import LANES, Planes, blank, ones, settle, transpose
+from .bitplanes import LANES, Evaluator, Planes, ones, pack, slices
 from .circuit import ONE, Instances, Nets, joined
 from .netlist import Netlist
 from .table import Floats
+from .taps import Rows, Taps, state_outputs
 
 __all__ = ["Activity", "measure_activity"]
 
-BLOCK_WORDS = 128
-
-Rows = NDArray[np.uint8]
+BLOCK_CYCLES = 256 * LANES
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,154 +37,126 @@ class Activity:
 
 
 def measure_activity(netlist: Netlist, recordings: Iterable[Recording]) -> Activity:
-    """Raises `CheckFailed` if a flip-flop's next state ever differs from the recorded one."""
+    """Raises `CheckFailed` if an output or a next state ever differs from the recorded one."""
     replay = _Replay(netlist)
-    previous: Recording | None = None
-    for recording in filter(len, recordings):
-        follows = previous and previous.first_cycle + len(previous) == recording.first_cycle
-        replay.add(recording, previous.rows[-1] if previous and follows else None)
-        previous = recording
-    if not replay.cycles:
-        raise InputError("no cycle was recorded, so there is no activity to measure")
-    clocks = netlist.circuit.clocks
-    toggles = np.where(clocks, 2 * replay.high, replay.toggles)
-    duty = replay.high / np.where(clocks, 2 * replay.cycles, replay.cycles)
-    return Activity(replay.cycles, toggles, duty, replay.reads, replay.writes)
+    taps = before = end = None
+    for recording in recordings:
+        if not taps or taps.layout is not recording.layout:
+            taps = Taps(netlist, recording.layout)
+        if recording.first_cycle != end:
+            before = None
+        for start in range(0, len(recording), BLOCK_CYCLES):
+            rows = recording.rows[start : start + BLOCK_CYCLES]
+            replay.add(taps, rows, before, recording.first_cycle + start)
+            before = rows[-1]
+        end = recording.first_cycle + len(recording)
+    return replay.activity()
+
+
+class _Fault(NamedTuple):
+    """Ordered so that the least is the likeliest cause of the others."""
+
+    cycle: int
+    at_output: bool
+    signal: str
 
 
 class _Replay:
     def __init__(self, netlist: Netlist) -> None:
-        self._netlist, self._circuit = netlist, netlist.circuit
+        self._netlist = netlist
         self._clock = _root_clock(netlist)
-        self._planes = blank(self._circuit, 0)
-        self._layout: Mapping[str, Field] | None = None
-        self.cycles = 0
-        self.toggles, self.high = np.zeros((2, self._circuit.nets))
-        self.reads = {sram.port: 0 for sram in netlist.srams}
-        self.writes = dict(self.reads)
+        self._evaluator = Evaluator(netlist.circuit)
+        self._planes = self._evaluator.blank(0)
+        self._cycles = 0
+        self._toggles, self._high = np.zeros((2, self._evaluator.rows))
+        self._reads = {sram.port: 0 for sram in netlist.srams}
+        self._writes = dict(self._reads)
 
-    def add(self, recording: Recording, before: Rows | None) -> None:
-        if recording.layout is not self._layout:
-            self._layout = recording.layout
-            self._taps = _Taps(self._netlist, recording.layout)
-        for start in range(0, len(recording), LANES * BLOCK_WORDS):
-            rows = recording.rows[start : start + LANES * BLOCK_WORDS]
-            self._block(rows, before, recording.first_cycle + start)
-            before = rows[-1]
-
-    def _block(self, rows: Rows, before: Rows | None, first_cycle: int) -> None:
-        words = -(-len(rows) // LANES)
+    def add(self, taps: Taps, rows: Rows, before: Rows | None, first_cycle: int) -> None:
+        """`before` is the row of the cycle before these, unless they open a window."""
+        words, row = -(-len(rows) // LANES), self._evaluator.row
         if self._planes.shape[1] != words + 1:
-            self._planes = blank(self._circuit, words + 1)
-        planes, taps = self._planes, self._taps
-        planes[taps.nets] = taps.read(rows, rows[0] if before is None else before, words)
-        planes[self._clock] = planes[ONE]
+            self._planes = self._evaluator.blank(words + 1)
+        planes = self._planes
+        recorded = taps.read(rows, rows[0] if before is None else before, words)
+        planes[row[taps.nets[: taps.sources]]] = recorded[: taps.sources]
+        planes[row[self._clock]] = planes[ONE]
+        self._evaluator.settle(planes)
 
         cycle = np.arange(LANES * words).reshape(LANES, words)
-        real = _pack(cycle < len(rows))
-        whole = len(rows) == cycle.size
-        sources = np.union1d(taps.nets, [ONE, *self._clock])
-        parts = np.array_split(sources, 1 + len(sources) // BLOCK_WORDS)
-        for stream in (((nets, planes[nets]) for nets in parts), settle(self._circuit, planes)):
-            for nets, values in stream:
-                # The lanes are filled up with copies of the last cycle, in which nothing toggles.
-                self.toggles[nets] += ones(values[:, 1:] ^ values[:, :-1])
-                self.high[nets] += ones(values[:, 1:] if whole else values[:, 1:] & real)
-        self.cycles += len(rows)
+        real = pack(cycle < len(rows))
+        self._count(real, padded=len(rows) < cycle.size)
+        self._count_accesses(real)
+        self._cycles += len(rows)
 
+        checked = real & pack(cycle >= (before is None))
+        faults = chain(self._output_faults(recorded[taps.sources :]), self._state_faults(checked))
+        if fault := min(faults, default=None):
+            raise CheckFailed(
+                f"the netlist of {self._netlist.top} does not behave as its RTL: "
+                f"{fault.signal} differs in cycle {first_cycle + fault.cycle}"
+            )
+
+    def activity(self) -> Activity:
+        if not self._cycles:
+            raise InputError("no cycle was recorded, so there is no activity to measure")
+        clocks, row = self._netlist.circuit.clocks, self._evaluator.row
+        toggles = np.where(clocks, 2 * self._high[row], self._toggles[row])
+        duty = self._high[row] / np.where(clocks, 2 * self._cycles, self._cycles)
+        return Activity(self._cycles, toggles, duty, self._reads, self._writes)
+
+    def _at(self, nets: Nets) -> Planes:
+        return self._planes.take(self._evaluator.row[nets], axis=0)
+
+    def _count(self, real: Planes, *, padded: bool) -> None:
+        for part in slices(*self._planes.shape):
+            before, now = self._planes[part, :-1], self._planes[part, 1:]
+            self._toggles[part] += ones(before ^ now)  # padding repeats a cycle, so adds none
+            self._high[part] += ones(now & real if padded else now)
+
+    def _count_accesses(self, real: Planes) -> None:
         for sram in self._netlist.srams:
-            enabled = planes[self._netlist.sram_nets(sram, "en"), 1:] & real
-            writing = np.bitwise_or.reduce(planes[self._netlist.sram_nets(sram, "we"), 1:])
-            self.reads[sram.port] += int(ones(enabled & ~writing).sum())
-            self.writes[sram.port] += int(ones(enabled & writing).sum())
+            en, we = (self._at(self._netlist.sram_nets(sram, pin))[:, 1:] for pin in ("en", "we"))
+            writing = np.bitwise_or.reduce(we)
+            self._reads[sram.port] += int(ones(en & ~writing & real).sum())
+            self._writes[sram.port] += int(ones(en & writing & real).sum())
 
-        checked = real & _pack(cycle >= (before is None))
-        for group in self._circuit.storage:
-            for start in range(0, len(group), BLOCK_WORDS):
-                self._check(group[start : start + BLOCK_WORDS], checked, first_cycle)
+    def _output_faults(self, recorded: Planes) -> Iterator[_Fault]:
+        for name, nets in self._netlist.circuit.outputs.items():
+            expected, recorded = recorded[: len(nets)], recorded[len(nets) :]
+            if (wrong := (self._at(nets) ^ expected)[:, 1:]).any():
+                cycle, bit = _earliest(wrong)
+                yield _Fault(cycle, True, f"the output {name}[{bit}]")
 
-    def _check(self, group: Instances, checked: Planes, first_cycle: int) -> None:
-        storage, pins = group.cell.storage, group.at_pins(self._planes)
+    def _state_faults(self, checked: Planes) -> Iterator[_Fault]:
+        for group in self._netlist.circuit.storage:
+            for part in (group[rows] for rows in slices(len(group), len(checked))):
+                if (wrong := self._mispredicted(part) & checked).any():
+                    cycle, index = _earliest(wrong)
+                    outputs = (int(part.nets[pin][index]) for pin in part.cell.outputs)
+                    yield _Fault(cycle, False, self._netlist.register_name(outputs))
+
+    def _mispredicted(self, group: Instances) -> Planes:
+        storage = group.cell.storage
         assert storage
-        pin, inverted = next(_state_outputs(group))
+        pins = {pin: self._at(nets) for pin, nets in group.nets.items()}
+        pin, inverted = next(state_outputs(group.cell))
         state = ~pins[pin] if inverted else pins[pin]
         pins |= zip(storage.state, (state, ~state), strict=True)
         expected = state ^ (storage.clock(pins) & (state ^ storage.next_state(pins)))
-        wrong = (expected[:, :-1] ^ state[:, 1:]) & checked
-        for reset in filter(None, (storage.clear, storage.preset)):
+        wrong = expected[:, :-1] ^ state[:, 1:]
+        for reset in filter(None, (storage.clear, storage.preset) if wrong.any() else ()):
             active = reset(pins)  # it acts between the samples, so either one may show it
             wrong &= ~(active[:, :-1] | active[:, 1:])
-        if wrong.any():
-            flop, word = np.nonzero(wrong)
-            bits = wrong[flop, word]
-            cycles = np.bitwise_count(~bits & (bits - 1)).astype(int) * wrong.shape[1] + word
-            first = flop[cycles.argmin()]
-            names = (self._netlist.names.get(int(group.nets[p][first])) for p in group.cell.outputs)
-            raise CheckFailed(
-                f"the netlist of {self._netlist.top} does not behave as its RTL: "
-                f"{next(filter(None, names), 'a register')} differs "
-                f"in cycle {first_cycle + cycles.min()}"
-            )
+        return wrong
 
 
-class _Taps:
-    """Where in a recording's rows the inputs and the flip-flops' outputs are."""
-
-    def __init__(self, netlist: Netlist, layout: Mapping[str, Field]) -> None:
-        taps = [
-            (net, _position(netlist, layout, [(name, bit, False)])[0], False)
-            for name, nets in netlist.circuit.inputs.items()
-            for bit, net in enumerate(nets.tolist())
-        ]
-        for group in netlist.circuit.storage:
-            outputs = list(_state_outputs(group))
-            for pins in group.rows():
-                held = [
-                    (name, bit, inverted ^ complement)
-                    for pin, complement in outputs
-                    for name, bit, inverted in netlist.registers.get(pins[pin], ())
-                ]
-                position, inverted = _position(netlist, layout, held)
-                taps += [(pins[pin], position, inverted ^ other) for pin, other in outputs]
-        self.nets, positions, flipped = np.array(taps, np.intp).reshape(-1, 3).T
-        # Gathering only the bytes in use would cost more than it saves.
-        self._word, self._bit = np.divmod(positions, LANES)
-        self._flips = np.where(flipped, ~np.uint64(0), np.uint64(0))[:, None]
-
-    def read(self, rows: Rows, before: Rows, words: int) -> Planes:
-        """The tapped nets' planes, for lanes of this many `words` after the first."""
-        size = rows.shape[1]
-        padded = np.empty((1 + LANES * words, -(-size // 8) * 8), np.uint8)
-        padded[0, :size], padded[1 : 1 + len(rows), :size] = before, rows
-        padded[1 + len(rows) :, :size] = rows[-1]
-        columns = padded.view("<u8")
-        planes = np.empty((words + 1, len(self.nets)), np.uint64)
-        step = max(1, (1 << 9) // columns.shape[1])
-        for start in range(0, words + 1, step):
-            within = np.arange(start, min(start + step, words + 1))
-            square = columns[words * np.arange(LANES)[:, None] + within]
-            transpose(square)
-            planes[start : start + step] = square[self._bit, :, self._word].T
-        return planes.T ^ self._flips
-
-
-def _position(
-    netlist: Netlist, layout: Mapping[str, Field], candidates: list[tuple[str, int, bool]]
-) -> tuple[int, bool]:
-    for name, bit, inverted in candidates:
-        if name in layout and bit < layout[name].width:
-            return 8 * layout[name].offset + bit, inverted
-    wanted = candidates[0][0] if candidates else "a register with no name"
-    raise InputError(f"the recording is not of {netlist.top}: it lacks {wanted}")
-
-
-def _state_outputs(group: Instances) -> Iterator[tuple[str, bool]]:
-    """A flip-flop's outputs, each with whether it is the complement of the state."""
-    assert group.cell.storage
-    state, complement = group.cell.storage.state
-    for pin, output in group.cell.outputs.items():
-        assert output.function
-        yield pin, not output.function({state: np.uint64(1), complement: np.uint64(0)}) & 1
+def _earliest(planes: Planes) -> tuple[int, int]:
+    """The first cycle in which any bit is set, and that bit's row."""
+    rows, words = np.nonzero(planes)
+    bits = planes[rows, words]
+    cycles = np.bitwise_count(~bits & (bits - 1)).astype(int) * planes.shape[1] + words
+    return int(cycles.min()), int(rows[cycles.argmin()])
 
 
 def _root_clock(netlist: Netlist) -> Nets:
@@ -201,8 +171,3 @@ def _root_clock(netlist: Netlist) -> Nets:
             "all its state must be in flip-flops on the rising edge of one clock input"
         )
     return roots
-
-
-def _pack(bits: NDArray[np.bool_]) -> Planes:
-    """A word from each column of 64 bits."""
-    return np.packbits(bits.T.copy(), axis=1, bitorder="little").view("<u8")[:, 0]

@@ -1,55 +1,83 @@
 """Evaluates a circuit on many cycles at once: a row of 64-bit words for each net."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .circuit import ONE, ZERO, Circuit, Instances, Nets
+from .cells import Cell
+from .circuit import ONE, ZERO, Circuit
+from .logic import Function, parse_function
 
-__all__ = ["LANES", "Planes", "blank", "ones", "settle", "transpose"]
+__all__ = ["LANES", "Evaluator", "Planes", "ones", "pack", "slices", "transpose"]
 
 Planes = NDArray[np.uint64]
 
 LANES = 64
-WORKING_WORDS = 1 << 14
+WORKING_WORDS = 1 << 15
 """The size of an operand, such that an expression's temporaries stay in the processor's cache."""
 
 
-def blank(circuit: Circuit, words: int) -> Planes:
-    """Planes in which only the constants are set."""
-    planes = np.zeros((circuit.nets, words), np.uint64)
-    planes[ONE] = ~planes[ZERO]
-    return planes
-
-
-def settle(circuit: Circuit, planes: Planes) -> Iterator[tuple[Nets, Planes]]:
-    """Fills in what logic and clock gates drive, yielding each part while it is still in cache.
+class Evaluator:
+    """Gives each net a `row`, in the order of evaluation. A buffer's output shares its input's.
 
     A clock net is high in the cycles that end with an edge of it.
     """
-    step = max(1, WORKING_WORDS // planes.shape[1])
-    for group in circuit.ordered:
-        for start in range(0, len(group), step):
-            part = group[start : start + step]
-            pins = {pin: planes.take(part.nets[pin], axis=0) for pin in part.cell.inputs}
-            for pin in part.cell.outputs:
-                planes[part.nets[pin]] = values = _output(part, pin, pins)
-                yield part.nets[pin], values
+
+    def __init__(self, circuit: Circuit) -> None:
+        driven = np.zeros(circuit.nets, bool)
+        driven[circuit.driven] = True
+        free = circuit.connected[~driven[circuit.connected]]
+        self.row = np.zeros(circuit.nets, np.intp)
+        self.row[free] = np.arange(len(free))
+        self.rows = len(free)
+        self._steps = []
+        for group in circuit.ordered:
+            inputs = np.array([self.row[group.nets[pin]] for pin in group.cell.inputs])
+            for pin in group.cell.outputs:
+                if group.cell.repeats == "buffer":
+                    self.row[group.nets[pin]] = inputs[0]
+                    continue
+                self.row[group.nets[pin]] = self.rows + np.arange(len(group))
+                self._steps.append((group.cell, _function(group.cell, pin), inputs, self.rows))
+                self.rows += len(group)
+
+    def blank(self, words: int) -> Planes:
+        """Planes in which only the constants are set."""
+        planes = np.zeros((self.rows, words), np.uint64)
+        planes[ONE] = ~planes[ZERO]
+        return planes
+
+    def settle(self, planes: Planes) -> None:
+        """Fills in all that logic and clock gates drive."""
+        for cell, function, inputs, first in self._steps:
+            for part in slices(inputs.shape[1], planes.shape[1]):
+                pins = dict(zip(cell.inputs, planes.take(inputs[:, part], axis=0), strict=True))
+                planes[first + part.start : first + part.stop] = function(pins)
 
 
-def _output(part: Instances, pin: str, pins: dict[str, Planes]) -> Any:
-    if gate := part.cell.gate:
-        return pins[gate.clock] & pins[gate.enable]
-    function = part.cell.outputs[pin].function
+def _function(cell: Cell, pin: str) -> Function:
+    if cell.gate:
+        return parse_function(f"{cell.gate.clock} & {cell.gate.enable}")
+    function = cell.outputs[pin].function
     assert function, "synthesis uses only cells whose function is known"
-    return function(pins)
+    return function
 
 
-def ones(planes: Planes) -> NDArray[np.uint32]:
-    """How many bits are set in each row."""
-    return np.bitwise_count(planes).sum(axis=1, dtype=np.uint32)
+def slices(rows: int, words: int) -> Iterator[slice]:
+    """Cuts rows of this many words into parts that suit the processor's cache."""
+    step = max(1, WORKING_WORDS // words)
+    return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
+
+
+def ones(planes: Planes) -> NDArray[np.uint16]:
+    """How many bits are set in each row, of fewer than 1024 words."""
+    return np.bitwise_count(planes).sum(axis=1, dtype=np.uint16)
+
+
+def pack(bits: NDArray[np.bool_]) -> Planes:
+    """A word from each column of 64 bits."""
+    return np.packbits(bits.T.copy(), axis=1, bitorder="little").view("<u8")[:, 0]
 
 
 def transpose(words: Planes) -> None:

@@ -9,7 +9,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ...toolchain.errors import InputError
 from .cells import Cell
 
 __all__ = ["ONE", "ZERO", "Circuit", "Instances", "Nets", "joined"]
@@ -78,6 +77,11 @@ class Circuit:
         return [group for group in self.groups if group.cell.storage]
 
     @property
+    def driven(self) -> Nets:
+        """The nets that logic and clock gates drive."""
+        return _driven(group for group in self.groups if not group.cell.storage)
+
+    @cached_property
     def connected(self) -> Nets:
         """The nets in use; the numbering has gaps."""
         pins = (nets for group in self.groups for nets in group.nets.values())
@@ -95,16 +99,19 @@ class Circuit:
 
     @cached_property
     def ordered(self) -> list[Instances]:
-        """All but the storage cells, in groups whose inputs come only from earlier groups."""
+        """All but the storage cells, in groups whose inputs come only from earlier groups.
+
+        Cells on or after a combinational loop are left out.
+        """
         waiting = [group for group in self.groups if group.cell.outputs and not group.cell.storage]
         known, ordered = np.ones(self.nets, bool), []
-        known[_driven(waiting)] = False
+        known[self.driven] = False
         while waiting:
             settled = [_settled(group, known) for group in waiting]
             pairs = list(zip(waiting, settled, strict=True))
             level = [group[ready] for group, ready in pairs if ready.any()]
             if not level:
-                raise InputError("the design has a combinational loop, so it has no clock period")
+                break
             known[_driven(level)] = True
             ordered += level
             waiting = [group[~ready] for group, ready in pairs if not ready.all()]

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...sim.recorder import Recording
 from .activity import Activity, measure_activity
+from .cells import RISE
 from .circuit import Instances
 from .delays import Delays, delays_of
 from .netlist import Netlist
@@ -50,7 +51,11 @@ def energy(
 
 def energy_of(netlist: Netlist, activity: Activity, period_ns: float, delays: Delays) -> Energy:
     circuit, toggles = netlist.circuit, activity.toggles
-    volts = np.full(circuit.nets, netlist.technology.inverter.volts)
+    # Whoever drives a net pays for it, so an input port is free unless an SRAM or the tree does.
+    volts = np.zeros(circuit.nets)
+    own = [netlist.sram_nets(sram, "rdata") for sram in netlist.srams]
+    for nets in [*own, circuit.clocks] if delays.loads.tree else own:
+        volts[nets] = netlist.technology.inverter.volts
     internal = np.zeros(circuit.nets)  # by the net whose toggles cause it
     leaking_nw = 0.0
     for group in circuit.groups:
@@ -58,7 +63,7 @@ def energy_of(netlist: Netlist, activity: Activity, period_ns: float, delays: De
         leaking_nw += _total(leakage_nw(group.cell, duty=group.at_pins(activity.duty)), group)
         for pin in group.cell.outputs:
             volts[group.nets[pin]] = group.cell.volts
-    switching = toggles * delays.loads.total_pf.mean(axis=0) * volts**2 / 2
+    switching = toggles / 2 * delays.loads.total_pf[RISE] * volts**2  # the supply pays for rises
 
     if tree := delays.loads.tree:
         slews = dict.fromkeys(tree.buffer.inputs, delays.loads.clock_slew_ns)

@@ -1,13 +1,13 @@
 """Finds the source's names for the nets of a mapped circuit."""
 
 import re
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from .bitplanes import Planes, blank, ones, settle
+from .bitplanes import Evaluator, Planes, ones
 from .circuit import Circuit, joined
 from .generic import Wire
 
@@ -56,7 +56,10 @@ def net_names(generic: Circuit, wires: Sequence[Wire], mapped: Circuit) -> dict[
     ):
         if not re.search(r"(^|\.)(_\d+_|\$\d+)$", wire.name):  # made up by Yosys or Amaranth
             for bit, net in enumerate(wire.nets):
-                names.setdefault(net, f"{wire.name}[{bit}]" if len(wire.nets) > 1 else wire.name)
+                names.setdefault(net, _bit_name(wire, bit))
+    by_name = {wire.name: wire for wire in wires}
+    for net, (register, *_) in register_bits(generic, wires).items():
+        names[net] = _bit_name(by_name[register.name], register.bit)
 
     before, after = _random_behaviour(generic, generic), _random_behaviour(mapped, generic)
     telling = np.minimum(ones(before), ones(~before)) >= RARE
@@ -69,15 +72,20 @@ def net_names(generic: Circuit, wires: Sequence[Wire], mapped: Circuit) -> dict[
     return {net: name for net, name in found.items() if name}
 
 
+def _bit_name(wire: Wire, bit: int) -> str:
+    return f"{wire.name}[{bit}]" if len(wire.nets) > 1 else wire.name
+
+
 def _preference(wire: Wire) -> tuple[object, ...]:
     return not wire.register, "$" in wire.name, len(wire.name), wire.name
 
 
 def _random_behaviour(circuit: Circuit, generic: Circuit) -> Planes:
-    planes = blank(circuit, WORDS)
+    evaluator = Evaluator(circuit)
+    planes = evaluator.blank(WORDS)
     stored = (group.nets[pin] for group in generic.storage for pin in group.cell.outputs)
     free = joined([*generic.inputs.values(), *stored])
     noise = np.random.default_rng(0).integers(1 << 64, size=(len(free), WORDS), dtype=np.uint64)
-    planes[free] = noise
-    deque(settle(circuit, planes), maxlen=0)
-    return np.where(planes[:, :1] & np.uint64(1), ~planes, planes)
+    planes[evaluator.row[free]] = noise
+    evaluator.settle(planes)
+    return np.where(planes[:, :1] & np.uint64(1), ~planes, planes)[evaluator.row]

@@ -1,7 +1,7 @@
 """A synthesized design, and how it is kept in the cache."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -30,6 +30,10 @@ class Netlist:
     """The source's name for a net or its complement, where it has one."""
     registers: Mapping[int, list[RegisterBit]] = field(repr=False)
     """By the net that a flip-flop drives."""
+
+    def register_name(self, outputs: Iterable[int]) -> str:
+        """The name of the flip-flop or latch that drives these nets."""
+        return next((self.names[net] for net in outputs if net in self.names), "a register")
 
     def sram_nets(self, sram: Sram, pin: str) -> Nets:
         ports = self.circuit.inputs if pin == "rdata" else self.circuit.outputs

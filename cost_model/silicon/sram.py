@@ -28,6 +28,10 @@ class Macro:
     write_pj: float
     leakage_nw: float
 
+    def __post_init__(self) -> None:
+        if not min(self.words - 1, self.bits, self.area_um2, self.access_ns, self.read_pj) > 0:
+            raise ValueError("an SRAM needs a size, an area, an access time and a read energy")
+
 
 @dataclass(frozen=True)
 class Memory:
@@ -82,7 +86,7 @@ def read_macro(cell: Group, units: Units) -> Macro | None:
     clock = reads[0].get("related_pin")
     setups = [t for t in timings if t.get("timing_type").startswith("setup")]
     read_pj, write_pj = _access_energies([pin for pin in pins if pin.name == clock], units)
-    macro = Macro(
+    return Macro(
         name=cell.name,
         words=1 << min(int(memory.get("address_width", "0")), WORD_BITS),
         bits=int(memory.get("word_width", "0")),
@@ -93,9 +97,6 @@ def read_macro(cell: Group, units: Units) -> Macro | None:
         write_pj=write_pj,
         leakage_nw=cell.number("cell_leakage_power") * units.nw,
     )
-    if not min(macro.words - 1, macro.bits, macro.area_um2, macro.access_ns, read_pj) > 0:
-        raise ValueError("an SRAM needs a size, an area, an access time and a clock pin's energy")
-    return macro
 
 
 def _pins(group: Group) -> Iterator[Group]:

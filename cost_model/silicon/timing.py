@@ -129,7 +129,7 @@ def _cell_checks(netlist: Netlist, delays: Delays) -> Iterator[_Check]:
         if group.cell.gate:
             names = [f"clock gate of {clocked.get(nets[0], 'nothing')}" for nets in outputs]
         else:
-            names = [max(netlist.names.get(n, "") for n in nets) or "register" for nets in outputs]
+            names = [netlist.register_name(nets) for nets in outputs]
             clocked |= zip(group.nets[group.cell.clock_pins[0]].tolist(), names, strict=True)
         lead = _clock_lead_ns(group, delays)
         for pin, checked in group.cell.inputs.items():

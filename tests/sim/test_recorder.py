@@ -1,4 +1,4 @@
-"""A Verilated library shows every register and input, under its name in the source."""
+"""A Verilated library shows every register and port, under its name in the source."""
 
 import subprocess
 from itertools import accumulate
@@ -46,12 +46,14 @@ def bench(design):
         yield bench
 
 
-def test_layout_holds_registers_memories_and_inputs_but_no_wires(bench):
+def test_layout_holds_registers_memories_and_ports_but_no_wires(bench):
     widths = {name: field.width for name, field in bench.recorder.layout.items()}
     assert widths == {
         "clk": 1,
         "rst": 1,
         "stimulus": 32,
+        "odd": 1,
+        "word": 12,
         "adder$0.sum$1": 10,
         "flag_reg[3]": 1,
         "port__history": 96,
@@ -66,6 +68,7 @@ def test_a_row_is_the_state_before_the_edge(bench):
     assert recording.values("rst") == [0] * 7 + [1, 0]
     sums = [total % 1024 for total in accumulate(steps, initial=0)]
     assert recording.values("adder$0.sum$1") == [*sums, 0]
+    assert recording.values("odd") == [total % 2 for total in [*sums, 0]]
     assert recording.values("port__history")[3] == 200 << 64 | 255 << 32 | 3
 
 
