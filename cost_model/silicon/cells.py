@@ -133,10 +133,11 @@ class Cell:
 
     @property
     def repeats(self) -> str | None:
-        """ "buffer" or "inverter", if it is one."""
-        if len(self.inputs) != 1 or self.clock_pins or not self.output.function:
+        """Whether it is a "buffer" or an "inverter"; None for any other cell."""
+        if len(self.inputs) != 1 or not self.outputs or self.clock_pins:
             return None
-        return "buffer" if self.output.function.truth[1] else "inverter"
+        truth = self.output.function.truth.tolist() if self.output.function else []
+        return {(False, True): "buffer", (True, False): "inverter"}.get(tuple(truth))
 
     @property
     def input_pf(self) -> float:

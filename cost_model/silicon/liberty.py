@@ -1,6 +1,7 @@
 """Reads the standard cells and SRAM macros of a Liberty file."""
 
 import math
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -59,6 +60,7 @@ def _cell(group: Group, library: Group, units: Units) -> Cell:
         and all(o.function and set(o.function.inputs) <= known for o in outputs.values())
     )
     timed = inputs and outputs and all(output.arcs for output in outputs.values())
+    plainly_named = all(re.fullmatch(r"[A-Za-z_]\w*", name) for name in (group.name, *pins))
     area = group.number("area")
     leakage: dict[Function | None, float] = defaultdict(float)
     for state in group.groups("leakage_power"):  # a state may have an entry for each supply
@@ -75,7 +77,7 @@ def _cell(group: Group, library: Group, units: Units) -> Cell:
         storage=None if gate else storage,
         gate=gate,
         # Libraries mark their clock gates dont_use to keep them from the logic mapper.
-        usable=bool(timed and 0 < area < math.inf and (gate or ordinary)),
+        usable=bool(timed and plainly_named and 0 < area < math.inf and (gate or ordinary)),
     )
 
 

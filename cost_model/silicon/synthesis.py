@@ -34,6 +34,8 @@ SRAM_OUTPUTS = "en", "we", "addr", "wdata"
 def synthesize(design: Design, technology: Technology, *, seed: int = 0) -> Netlist:
     """The mapped netlist. Each `seed` shuffles the logic anew before it is mapped."""
     sources = _sources(design.verilog)
+    if re.search(r'["\n*?]', design.verilog.resolve().name):
+        raise InputError(f'Yosys cannot open {design.verilog}: rename it without ", * or ?')
     for name in (design.top, *design.monitors):
         if not re.fullmatch(r"[A-Za-z_][\w$.]*", name):
             raise InputError(f"{name!r} is not the name of a Verilog module or port")

@@ -7,7 +7,9 @@ import pythondata_cpu_picorv32
 from recording_bench import RESET, Bench
 
 from pdais.cost_model.silicon import load_technology, synthesize
+from pdais.isa.platform import Platform
 from pdais.rtl.design import Design, Sram
+from pdais.rtl.verilog import soc_design
 from pdais.sim.recorder import Field, Recording
 
 HERE = Path(__file__).parent
@@ -43,6 +45,11 @@ def technology(request):
 @pytest.fixture(scope="session")
 def picorv32():
     return Design("picorv32", Path(pythondata_cpu_picorv32.data_location) / "picorv32.v")
+
+
+@pytest.fixture(scope="session", params=["picorv32", "soc"])
+def processor(request, picorv32):
+    return picorv32 if request.param == "picorv32" else soc_design(Platform(harts=1), None)
 
 
 @pytest.fixture(scope="session")

@@ -10,8 +10,8 @@ from pdais.toolchain.errors import InputError
 from pdais.toolchain.programs import YOSYS
 
 
-def test_area_is_the_total_that_yosys_finds(picorv32, technology):
-    netlist = synthesize(picorv32, technology)
+def test_area_is_the_total_that_yosys_finds(processor, technology):
+    netlist = synthesize(processor, technology)
     (liberty,) = technology.liberty
     script = f'read_liberty -lib "{liberty}"; read_verilog "{netlist.verilog}"; hierarchy -check'
     log = YOSYS.run("-p", f'{script}; stat -liberty "{liberty}"')
@@ -45,6 +45,14 @@ def test_wide_registers_with_an_enable_are_gated(netlist_of, width, update, gate
     assert (area(netlist).flip_flops, area(netlist).clock_gates) == (width, gates)
 
 
+def test_hierarchy_is_flattened_whatever_the_source_asks(netlist_of):
+    netlist = netlist_of("""
+        (* keep_hierarchy *) module flip (input a, output y); assign y = ~a; endmodule
+        module top (input a, output y); flip first (a, b); flip second (b, y); endmodule
+    """)
+    assert area(netlist).cells == 0
+
+
 def test_an_adder_does_not_ripple(netlist_of):
     adder = "module top (input [{0}:0] a, b, output [{0}:0] y); assign y = a + b; endmodule"
     narrow, wide = (timing(netlist_of(adder.format(bits - 1))).period_ns for bits in (8, 64))
@@ -74,6 +82,7 @@ def test_sram_area_is_given_by_role(sram_port):
         "assign y = a;",
         "assign y = 1;",
         "assign y = a & ~a | (a ^ b ^ a ^ b);",
+        'assign y = a; always @(posedge a) begin $display("%d", b); assert (a ^ b); end',
         "reg q; always @* if (a) q = b; assign y = q;",
         "reg q; always @(negedge a) q <= ~q ^ b; assign y = q;",
     ],

@@ -70,6 +70,7 @@ def test_a_clock_gate_is_used_though_marked_dont_use(sg13g2):
         (TOY_SRAM.read_bytes(), "no usable standard cell"),
         (TOY.read_bytes().replace(b"area : 3", b"area : 3; dont_use : true"), "no usable buffer"),
         (TOY.read_bytes().replace(b"area : 3", b"area : 0"), "no usable buffer"),
+        (TOY.read_bytes().replace(b"(BUF)", b'("BUF; help")'), "no usable buffer"),
         (TOY.read_bytes().replace(b'"1ps"', b'"1 fortnight"'), "is not a unit"),
         (TOY.read_bytes().replace(b"nom_voltage : 2;", b""), "no supply voltage"),
         (TOY.read_bytes().replace(b', "51, 60"', b""), "cell INV: a table has 4 values"),

@@ -7,8 +7,6 @@ import subprocess
 import pytest
 
 from pdais.cost_model.silicon import synthesize, timing
-from pdais.isa.platform import Platform
-from pdais.rtl.verilog import soc_design
 
 SCRIPT = """
 read_liberty cells.lib
@@ -32,10 +30,8 @@ def opensta_period_ns(netlist, folder):
 
 
 @pytest.mark.skipif(not shutil.which("sta"), reason="OpenSTA is not installed")
-@pytest.mark.parametrize("subject", ["picorv32", "soc"])
-def test_the_period_is_that_of_opensta(subject, picorv32, technology, tmp_path):
-    design = picorv32 if subject == "picorv32" else soc_design(Platform(harts=1), None)
-    netlist = synthesize(design, technology)
+def test_the_period_is_that_of_opensta(processor, technology, tmp_path):
+    netlist = synthesize(processor, technology)
     expected = opensta_period_ns(netlist, tmp_path)
     assert timing(netlist, wires=0).logic_period_ns == pytest.approx(expected, rel=0.03)
 
