@@ -3,7 +3,7 @@
 from .handles import Capability, Edge, Label, Lease, Message, Mode, Permit, PermitState
 from .ledger import EpochState, Ledger
 from .machine import Machine
-from .module import Envelope, Feature, ModuleHeader, module_header
+from .module import Envelope, Feature, ModuleHeader, module_header, supported_features
 from .receiver import SimulatedReceiver
 from .records.effects import Delivery, Receiver, Reply
 from .records.environment import Fault
@@ -60,5 +60,6 @@ __all__ = [
     "replay",
     "sleep",
     "step",
+    "supported_features",
     "wait",
 ]

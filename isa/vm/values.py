@@ -44,8 +44,10 @@ def encode(value: Any, state: State | None = None) -> Any:
                 encoded["copied"] = True
         return encoded
     match value:
-        case tuple() | list():
+        case tuple():
             return [encode(item, state) for item in value]
+        case list():
+            return {"type": "list", "items": [encode(item, state) for item in value]}
         case Named():
             return {"type": kind.__name__, "name": value.name}
         case float():
@@ -73,6 +75,8 @@ def decode(encoded: Any, state: State) -> Any:
             return float(text)
         case {"type": "bytes", "hex": text}:
             return bytes.fromhex(text)
+        case {"type": "list", "items": items}:
+            return list(decode(items, state))
         case {"type": "set", "items": items}:
             return frozenset(decode(items, state))
         case {"type": "map", "items": items}:

@@ -24,7 +24,9 @@ class Commits(Monitor):
         self.decided: dict[Slot, Any] = {}
         self.published: set[Slot] = set()
         self.sequences: dict[Any, int] = {}
-        self.versions: dict[Any, dict[str, int]] = {}
+        self.decided_writes: dict[Any, dict[str, int]] = {}
+        self.published_writes: dict[Any, dict[str, int]] = {}
+        """Kept as well, because a lost reply lets decisions come to light out of order."""
 
     def on_spec_fork(self, event: TraceEvent) -> None:
         self.parents[event.value] = {event.operands["branch"]}
@@ -74,6 +76,7 @@ class Commits(Monitor):
             if grounds[0] not in asked or grounds not in self.validated[slot]:
                 raise Broken(PUBLISH, f"reports a decision of key {slot[1]} that nobody asked for")
             self.relied_on |= self._standing(decision["proposal"])
+            _serializes(decision, self.decided_writes.setdefault(slot[0], {}))
             self.decided[slot] = decision
             del self.validated[slot]
 
@@ -86,13 +89,7 @@ class Commits(Monitor):
         sequence = self.sequences[slot[0]] = self.sequences.get(slot[0], 0) + 1
         if decision["sequence"] != sequence:
             raise Broken(PUBLISH, f"publishes decision {decision['sequence']} out of its turn")
-        versions = self.versions.setdefault(slot[0], {})
-        for read in items(decision["proposal"]["reads"]):
-            key = read["key"]
-            for each in [it for it in versions if it.startswith(key)] if read["prefix"] else [key]:
-                if versions.get(each, 0) > read["version"]:
-                    raise Broken(PUBLISH, f"publishes a commit whose read of {each} was stale")
-        versions.update((key, sequence) for key, _ in decision["proposal"]["writes"])
+        _serializes(decision, self.published_writes.setdefault(slot[0], {}))
         self.published.add(slot)
 
     def _depend(self, branch: int, values: list[Any]) -> None:
@@ -125,3 +122,14 @@ class Commits(Monitor):
 
 def _slot(event: TraceEvent) -> Slot:
     return given(event, "domain"), given(event, "commit_key")
+
+
+def _serializes(decision: Any, writes: dict[str, int]) -> None:
+    """No decision may have written what this one read, between the read and this decision."""
+    proposal, sequence = decision["proposal"], decision["sequence"]
+    for read in items(proposal["reads"]):
+        start = read["key"]
+        for key in [it for it in writes if it.startswith(start)] if read["prefix"] else [start]:
+            if read["version"] < writes.get(key, 0) < sequence:
+                raise Broken(PUBLISH, f"commits on a read of {key} that was stale")
+    writes.update({key: max(sequence, writes.get(key, 0)) for key, _ in proposal["writes"]})

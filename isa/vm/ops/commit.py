@@ -51,8 +51,8 @@ class Commit(Speculation):
         proposal = Proposal(domain, commit_key, digest(plain), lease, branch, reads, plain)
         if refusal := self._no_rival(proposal) or self._no_doubt(proposal):
             return refusal
-        self._depend(branch, sources)
         state.proposals.setdefault(proposal, None)
+        self._depend(branch, sources)
         return Applied(proposal)
 
     @operation(

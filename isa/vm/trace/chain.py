@@ -77,6 +77,10 @@ class Chain:
         line = json.encode(replace(event, link=link))
         if len(line) > MAX_EVENT_BYTES:
             raise TraceError(f"event {event.event_id} is over the limit of 16 MiB")
+        try:
+            _decode_event(line)
+        except MsgspecError as error:  # stored, it would make all that follows unreadable
+            raise TraceError(f"{event.op_name} has an operand of a wrong type: {error}") from error
         self.events, self.link = self.events + 1, link
         return line
 

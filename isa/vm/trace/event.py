@@ -50,3 +50,8 @@ class TraceEvent(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=
     """What an applied step returned."""
     link: int | None = None
     """In a file: a checksum of this event and of all before it."""
+
+    @property
+    def outcome(self) -> str:
+        """Such as `Applied` or `Rejected(StaleLease)`."""
+        return f"{self.result_variant}({self.reason})" if self.reason else self.result_variant
