@@ -38,7 +38,7 @@ class Operation:
     right: Right | None
     effects: frozenset[Effect]
     guards: tuple[Code, ...]
-    """In the order in which they run, after the check of `right`."""
+    """What it can be rejected with, after the check of `right`."""
     waits: tuple[Wait, ...]
     failures: tuple[Code, ...]
     cost: str

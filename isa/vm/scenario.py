@@ -4,7 +4,7 @@ import runpy
 import sys
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import closing, contextmanager, redirect_stdout
 from dataclasses import dataclass
 from inspect import iscoroutinefunction, isgeneratorfunction
 from pathlib import Path
@@ -36,8 +36,7 @@ class Scenario:
 
     def play(self, vm: Machine, seed: int | None) -> object:
         """What the function returned; otherwise what its flows did, by name."""
-        world = Scheduler(vm, seed)
-        with _as_a_script(self.path):
+        with _as_a_script(self.path), closing(Scheduler(vm, seed)) as world:
             summary = self.function(world)
             results = world.run()
         return results if summary is None else summary

@@ -91,9 +91,15 @@ class Scheduler:
             self._tasks.remove(task)
             task.program.close()
 
+    def close(self) -> None:
+        """Ends every program that has not finished."""
+        for name in {task.name for task in self._tasks}:
+            self.crash(name)
+
     def run(self, max_steps: int = MAX_STEPS) -> dict[str, Any]:
         """Runs until every flow has finished, and returns `results`."""
         steps = 0
+        self._progress += 1  # the host may have acted since the last run
         while self._tasks:
             if (steps := steps + 1) > max_steps:
                 raise Stalled(f"still running after {max_steps} steps: {self._whereabouts()}")
@@ -117,7 +123,10 @@ class Scheduler:
         expired = task.deadline is not None and self.vm.state.now >= task.deadline
         sleeps = result is None or (isinstance(result, Pending) and result.may_sleep)
         if task.step.waits and sleeps and not expired:
-            task.blocked_on = result if isinstance(result, Pending) else None
+            if isinstance(result, Pending):
+                # The first try of an alias may have had an effect: QUIESCE seals, and then waits.
+                self._progress += task.blocked_on is None
+                task.blocked_on = result
             task.tried_at = self._progress
         else:
             self._resume(task, result or DONE)

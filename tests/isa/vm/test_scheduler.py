@@ -101,3 +101,18 @@ def test_a_flow_that_never_ends_is_stopped():
     world.spawn("spinner", spinner())
     with pytest.raises(Stalled, match="after 100 steps: spinner is at sleep"):
         world.run(max_steps=100)
+
+
+def test_a_seal_wakes_a_sleeper_even_while_its_own_alias_waits(ring):
+    vm, world, message = ring.vm, Scheduler(ring.vm), ring.deliver()
+
+    async def holder():
+        await wait(vm.phase_wait, ring.b, "A", ring.epoch, "sync")
+        await step(vm.diffuse_ack, ring.b, message)
+
+    async def closer():
+        return applied(await wait(vm.quiesce, vm.root, ring.epoch)).drained
+
+    world.spawn("B", holder())
+    world.spawn("host", closer())
+    assert world.run()["host"]
