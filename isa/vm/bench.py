@@ -3,7 +3,7 @@
 Run as a program, this module writes a long trace to standard output, or checks one from its input.
 """
 
-import os
+import re
 import subprocess
 import sys
 import time
@@ -44,15 +44,14 @@ def operations_per_second(messages: int, *, fused: bool, traced: bool = False) -
 def stream_check(events: int) -> tuple[float, float]:
     """The checker's own CPU seconds and peak megabytes, on a trace that comes through a pipe."""
     program = [sys.executable, "-m", __name__]
-    with (
-        subprocess.Popen([*program, "write", str(events)], stdout=subprocess.PIPE) as writer,
-        subprocess.Popen([*program, "check", str(events)], stdin=writer.stdout) as checker,
-    ):
-        _, status, usage = os.wait4(checker.pid, 0)
-    if status:
-        raise ChildProcessError("the trace checker did not accept the whole trace")
-    peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return usage.ru_utime + usage.ru_stime, peak_bytes / 1e6
+    with subprocess.Popen([*program, "write", str(events)], stdout=subprocess.PIPE) as writer:
+        checker = subprocess.run(
+            [*program, "check", str(events)], stdin=writer.stdout, capture_output=True, text=True
+        )
+    if checker.returncode:
+        raise ChildProcessError(f"the trace checker did not accept the stream:\n{checker.stderr}")
+    seconds, megabytes = map(float, checker.stdout.split())
+    return seconds, megabytes
 
 
 def short_events() -> Iterator[TraceEvent]:
@@ -85,7 +84,10 @@ def _write(events: int) -> None:
 def _check(events: int) -> None:
     with read_trace(Path("/dev/stdin")) as trace:
         checked = audit(trace)
-    sys.exit(checked.events != events or checked.violation is not None)
+    assert (checked.events, checked.violation) == (events, None)
+    # Not getrusage, whose peak starts from that of the process that started this one.
+    (peak_kib,) = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
+    print(time.process_time(), int(peak_kib) * 1024 / 1e6)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ from copy import copy
 from typing import Self
 
 from msgspec import Struct
+from msgspec.structs import astuple, replace
 
 from .handles import CreditId, Lease, Message, Name, Value
 from .rights import Right
@@ -61,16 +62,6 @@ class Flow(Struct):
         return twin
 
     def key(self) -> tuple[object, ...]:
-        return (
-            self.lease,
-            self.generation,
-            self.rights,
-            self.scope,
-            self.worker,
-            self.local_state,
-            self.state_version,
-            self.senders,
-            self.reserved,
-            tuple(self.queue),
-            frozenset(self.held.values()),
-        )
+        """Without `held_hops` and `stamps`, which follow from what is held."""
+        queue, held = tuple(self.queue), frozenset(self.held.values())
+        return astuple(replace(self, queue=queue, held=held, held_hops=None, stamps=None))

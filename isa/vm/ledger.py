@@ -91,5 +91,5 @@ class Epoch(Struct):
         return twin
 
     def key(self) -> tuple[object, ...]:
-        *budgets, shares, marks = (fields := structs.astuple(self))[:8]
-        return *budgets, frozenset(shares.items()), bytes(marks), *fields[8:]
+        shares, burn_marks = frozenset(self.shares.items()), bytes(self.burn_marks)
+        return structs.astuple(structs.replace(self, shares=shares, burn_marks=burn_marks))

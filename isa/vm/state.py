@@ -77,7 +77,7 @@ class State(Struct):
 
     def key(self) -> Hashable:
         """Equal for equal states, whatever the order in which their tables were filled."""
-        fields = structs.astuple(self)
+        fields = structs.astuple(self)  # the first three hold flows and epochs
         return (
             *[frozenset([(k, v.key()) for k, v in table.items()]) for table in fields[:3]],
             *[(frozenset(f.items()) if f else None) if type(f) is dict else f for f in fields[3:]],

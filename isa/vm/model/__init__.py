@@ -142,6 +142,6 @@ def _progress(part: PartResult) -> ProgressResult:
     claim = (
         "every weakly fair run closes the epoch and wakes every worker"
         if PARTS[part.name].inevitable
-        else "from every state the flows alone can drain every epoch"
+        else "every epoch can always drain and close, with no help from a rebind or a flow's close"
     )
     return ProgressResult(part.name, claim, part.finding is None)

@@ -70,6 +70,7 @@ def _serial_moves(vm: Machine, memory: None) -> Iterator[Move]:
 
 def _failover_moves(vm: Machine, memory: None) -> Iterator[Move]:
     for lease in leases(vm, "A"):
+        yield move(vm.flow_persist, lease, "state", 0)
         for branch, key in enumerate(KEYS, 1):
             if branch not in {proposal.branch for proposal in vm.state.proposals}:
                 yield move(vm.commit_propose, lease, branch, key, {"x": 1})
@@ -182,7 +183,7 @@ def _evidence_moves(vm: Machine, memory: None) -> Iterator[Move]:
                 yield move(vm.diffuse, lease, vm.edge(name, "C"), 1, offer, 0, "m")
     yield move(vm.diffuse_next, judge)
     yield from (move(vm.redundancy_plan, judge, "r", mode) for mode in (Mode.R1, Mode.R2))
-    for offer in (*vm.state.flows["C"].held.values(), *_OFFERS[1:]):
+    for offer in (*vm.state.flows["C"].held.values(), *_OFFERS):
         yield move(vm.message_register, judge, offer)
     for operation in vm.reconcile_compare, vm.reconcile_select, vm.reconcile_seal:
         yield move(operation, judge, "r")

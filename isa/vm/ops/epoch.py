@@ -99,9 +99,9 @@ class Epochs(Coupling):
         kept = pool.shares.get(edge.source, 0) - amount
         if kept < 0:
             return Rejected(Code.ShareExceeded)
-        received = amount + (
-            kept if edge.target == edge.source else pool.shares.get(edge.target, 0)
-        )
+        received = amount + pool.shares.get(edge.target, 0)
+        if edge.target == edge.source:
+            received -= amount
         if amount < 0 or received > self.limits.max_credit:
             return Rejected(Code.OutOfRange)
         pool.shares[edge.source] = kept

@@ -92,7 +92,7 @@ class Recorder:
                 OP_VERSION,
                 type(result).__name__,  # pyright: ignore[reportArgumentType]
                 self._machine.state.now,
-                causal_parents=self._parents(name, ids.get("flow_id"), value),
+                causal_parents=self._parents(name, ids, result),
                 evidence_ref=_evidence(result),
                 reason=reason(result),
                 via=via,
@@ -102,18 +102,19 @@ class Recorder:
             )
         )
 
-    def _parents(self, name: str, flow: Name | None, value: object) -> tuple[int, ...]:
+    def _parents(self, name: str, ids: dict[str, Any], result: Result[Any]) -> tuple[int, ...]:
         """The flow's previous event and, for a message received, the event that sent it."""
         parents: list[int | None] = []
-        if flow is not None:
+        if (flow := ids.get("flow_id")) is not None:
             parents.append(self._last_of_flow.get(flow))
             self._last_of_flow[flow] = self.events
-        if isinstance(value, Message):
-            if name == "DIFFUSE_SEND":
-                self._sent_at[value.permit.credit] = self.events
-            else:
-                parents.append(self._sent_at.pop(value.permit.credit, None))
-        if name == "EPOCH_QUIESCE" and value:
+        if name == "DIFFUSE_SEND" and isinstance(result, Applied | Unknown):
+            self._sent_at[ids["event_epoch"], ids["credit_id"]] = self.events
+        if name == "DIFFUSE_RECEIVE" and isinstance(result, Applied):
+            parents.append(self._sent_at.pop(result.value.permit.credit, None))
+        if name == "EPOCH_QUIESCE" and isinstance(
+            result, Applied
+        ):  # lost messages are never received
             live = self._machine.state.epochs
             self._sent_at = {
                 credit: at for credit, at in self._sent_at.items() if credit[0] in live

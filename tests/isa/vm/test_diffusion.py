@@ -214,6 +214,13 @@ def test_transport_retries_within_its_budget_and_drops_what_expires(ring):
     assert applied(vm.quiesce(vm.root, ring.epoch)).lossy
 
 
+def test_a_receive_names_its_send_as_a_cause(ring, events):
+    ring.deliver()
+    reserve, send, receive = events[-3:]
+    assert (reserve.via, send.causal_parents) == ("DIFFUSE", (reserve.event_id,))
+    assert send.event_id in receive.causal_parents
+
+
 def test_the_short_envelope_expands_to_the_full_one(ring):
     vm = ring.vm
     ring.deliver()
