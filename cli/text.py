@@ -27,8 +27,8 @@ def report(summary: Json, folder: Path) -> str:
         ),
         f"area: unit {area['unit']:,.0f} um2, one core {area['core']:,.0f} um2, "
         f"SoC with SRAM {area['soc']:,.0f} um2",
-        f"period: {period['soc']:.2f} ns with the unit, "
-        f"{period['soc_without_unit']:.2f} ns without (logic alone: {period['logic']:.2f} and {period['logic_without_unit']:.2f})",
+        f"period: {period['soc']:.2f} ns with the unit, {period['soc_without_unit']:.2f} without; "
+        f"logic alone: {period['logic']:.2f} and {period['logic_without_unit']:.2f}",
         verification(summary["verification"]),
         "",
         gate(summary["gate"]),

@@ -160,27 +160,28 @@ def _net_benefit(evidence: Evidence) -> Findings:
         if row.failure and row.variant == plan.candidate:
             yield Finding(Status.FAIL, f"{row.workload} fails as {row.variant}: {row.failure}")
 
+    what = "the added logic, as a share of the cores',"
+    area = _margin(figures.area_share(), plan.area_share, what, at_most=True)
     needed = [plan.candidate, *plan.baselines, *(["mmio"] if plan.mmio_gain else [])]
     lacking = [name for name in plan.applications if len(figures.rows(name, needed)) < len(needed)]
-    if not plan.applications:
-        yield Finding(Status.MISSING, "the plan names no application")
-    elif lacking:
-        text = f"{', '.join(lacking)} must each be measured as {', '.join(needed)}"
-        yield Finding(Status.MISSING, text)
-    else:
+    if lacking or not plan.applications:
+        wanted = f"{', '.join(lacking)} must each be measured as {', '.join(needed)}"
+        yield Finding(Status.MISSING, wanted if lacking else "the plan names no application")
+        # Area is the price of a gain, and is not judged until there is one to weigh it against.
+        yield (
+            Finding(Status.MISSING, f"so far, {area.text}") if area.status != Status.PASS else area
+        )
+        return
 
-        def mean(measure: str, *rivals: str) -> Interval:
-            gains = (figures.gain(name, plan.candidate, rivals) for name in plan.applications)
-            return mean_of([getattr(gain, measure) for gain in gains])
+    def mean(measure: str, *rivals: str) -> Interval:
+        gains = (figures.gain(name, plan.candidate, rivals) for name in plan.applications)
+        return mean_of([getattr(gain, measure) for gain in gains])
 
-        yield _margin(mean("time", *plan.baselines), plan.time_gain, "the gain in time")
-        yield _margin(mean("energy", *plan.baselines), plan.energy_gain, "the gain in energy")
-        if plan.mmio_gain:
-            yield _margin(mean("time", "mmio"), plan.mmio_gain, "the gain in time over mmio")
-    share = figures.area_share()
-    yield _margin(
-        share, plan.area_share, "the added logic, as a share of the cores',", at_most=True
-    )
+    yield _margin(mean("time", *plan.baselines), plan.time_gain, "the gain in time")
+    yield _margin(mean("energy", *plan.baselines), plan.energy_gain, "the gain in energy")
+    if plan.mmio_gain:
+        yield _margin(mean("time", "mmio"), plan.mmio_gain, "the gain in time over mmio")
+    yield area
 
 
 _CRITERIA: dict[Criterion, tuple[str, Callable[[Evidence], Findings]]] = {

@@ -29,6 +29,7 @@ def build_program(
     *,
     includes: Sequence[Path] = (),
     defines: Mapping[str, object] = {},
+    flags: Sequence[str] = (),
 ) -> Program:
     """Sources may include `<pdais.h>`, the C library's headers, and `<name.h>` of the table.
 
@@ -39,15 +40,15 @@ def build_program(
         folder = Path(scratch)
         if table:
             (folder / f"{table.name}.h").write_text(intrinsics_header(table), encoding="utf-8")
-        flags = [*_system_includes(), "-idirafter", folder, *(f"-I{path}" for path in includes)]
-        flags += [
+        options = [*_system_includes(), "-idirafter", folder, *(f"-I{path}" for path in includes)]
+        options += [
             f"-D{name}={value}" for name, value in {"HARTS": platform.harts, **defines}.items()
         ]
         # Absolute, so that no file name can pass for an option.
         objects = {folder / f"{n}-{s.stem}.o": s.absolute() for n, s in enumerate(sources)}
         try:
             for output, source in objects.items():
-                clang("-c", *flags, source, "-o", output)
+                clang("-c", *options, *flags, source, "-o", output)
             _link(folder / "program.elf", [*objects, *libraries], platform)
         except ProgramFailed as error:
             said = error.output.replace(f"{folder}/", "").replace(f"{Path.cwd()}/", "").strip()

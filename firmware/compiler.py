@@ -13,6 +13,8 @@ FLAGS = (
     *("--target=riscv32-unknown-elf", f"-march={ISA}", "-mabi=ilp32", "-mcmodel=medlow"),
     *("-O2", "-fomit-frame-pointer", "-fno-pic", "-ftls-model=local-exec"),
     *("-ffunction-sections", "-fdata-sections", "-msmall-data-limit=8"),
+    # Copy up to 16 words inline. Calling memcpy for these makes Dhrystone 55% slower.
+    *("-mllvm", "-max-store-memcpy=16", "-Wno-unused-command-line-argument"),
     *("-nostdinc", "-fno-color-diagnostics"),
 )
 

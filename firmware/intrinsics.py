@@ -12,11 +12,21 @@ __all__ = ["intrinsics_header"]
 
 
 def intrinsics_header(table: Table) -> str:
-    """The text of `<name>.h`. Intrinsics are macros, so that immediates work at any `-O`."""
+    """The text of `<name>.h`. An intrinsic with an immediate is a macro, to work at any `-O`."""
 
     def constant(member: IntEnum) -> str:
         group = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", type(member).__name__)
         return f"{table.name}_{group}_{member.name}".upper()
+
+    def body(it: Instruction) -> str:
+        inputs = (
+            f'[{field}] "I"({name})' if field == "imm" else f'[{field}] "rJ"((uint32_t)({name}))'
+            for field, name in _parameters(it).items()
+        )
+        parts = [f'"{_directive(it, "%z[{field}]")}"', '[rd] "=r"(pdais_rd)' * bool(it.rd)]
+        parts += [", ".join(inputs), *['"memory"'] * table.stateful]
+        statement = f"__asm__{' volatile' * table.stateful}({' : '.join(parts)});"
+        return f"uint32_t pdais_rd; {statement}" if it.rd else statement
 
     templates = Environment(
         loader=FileSystemLoader(Path(__file__).parent),
@@ -24,11 +34,19 @@ def intrinsics_header(table: Table) -> str:
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    # An operand may be called anything, even `rs1` or `int`.
-    templates.filters["parameter"] = lambda name: f"{name}_"
     return templates.get_template("intrinsics.h.j2").render(
-        table=table, prefix=table.name.upper(), constant=constant, directive=_directive
+        table=table,
+        prefix=table.name.upper(),
+        constant=constant,
+        directive=_directive,
+        body=body,
+        parameters=lambda it: _parameters(it).values(),
     )
+
+
+def _parameters(instruction: Instruction) -> dict[str, str]:
+    """By field. The underscore lets an operand be called anything, even `rs1` or `int`."""
+    return {field: f"{name}_" for field, name in instruction.operands.items() if field != "rd"}
 
 
 def _directive(instruction: Instruction, operand: str) -> str:

@@ -9,6 +9,7 @@ from elftools.common.exceptions import ELFError
 from elftools.construct import ConstructError
 from elftools.elf.constants import E_FLAGS, SH_FLAGS
 from elftools.elf.elffile import ELFFile
+from elftools.elf.sections import SymbolTableSection
 
 from ..isa.platform import MEMORY_BASE, Platform
 from ..toolchain.errors import InputError
@@ -70,7 +71,8 @@ def _check_architecture(elf: ELFFile) -> None:
 
 
 def _load(elf: ELFFile, platform: Platform) -> Program:
-    symbols = [s for table in elf.iter_sections("SHT_SYMTAB") for s in table.iter_symbols()]
+    tables = (it for it in elf.iter_sections() if isinstance(it, SymbolTableSection))
+    symbols = [symbol for table in tables for symbol in table.iter_symbols()]
     addresses = {symbol.name: symbol["st_value"] for symbol in symbols}
     # Sections, not segments: a linker may load the ELF header too, just below memory.
     sections = {

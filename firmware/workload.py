@@ -23,6 +23,8 @@ class Variant:
     uses_unit: bool = False
     sources: Sequence[Path] = ()
     defines: Mapping[str, object] = field(default_factory=dict)
+    flags: Sequence[str] = ()
+    """For the compiler, after the lab's own."""
     tuning: Mapping[str, Sequence[int]] = field(default_factory=dict)
     """Macros to sweep. Every combination is run, and the one with the fewest cycles counts."""
 
@@ -62,4 +64,4 @@ class Workload:
     ) -> Program:
         defines = {**self.inputs, **variant.defines, **tuning}
         sources = [*self.sources, *variant.sources]
-        return build_program(sources, platform, table, defines=defines)
+        return build_program(sources, platform, table, defines=defines, flags=variant.flags)

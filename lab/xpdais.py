@@ -12,6 +12,7 @@ from .extension import Extension
 if TYPE_CHECKING:
     from random import Random
 
+    from ..cost_model.evidence import Check
     from ..isa.table import Table
     from ..isa.xpdais.binding import XpdaisReference
     from ..rtl.port import Unit
@@ -40,6 +41,23 @@ def _stimulus(table: "Table", reference: "XpdaisReference", random: "Random") ->
     return XpdaisStimulus(reference, random)
 
 
+def _safety() -> list["Check"]:
+    from ..cost_model.evidence import Check
+    from .vm import measure_v0
+
+    v0 = measure_v0()
+    invariants = [(it.name, it.holds and it.caught_when_weakened) for it in v0.invariants]
+    groups = {"safety checks": v0.checks, "progress properties": v0.progress, "faults": v0.faults}
+    return [
+        *(Check(group="invariants", name=name, passed=holds) for name, holds in invariants),
+        *(
+            Check(group=g, name=it.name, passed=it.passed)
+            for g, its in groups.items()
+            for it in its
+        ),
+    ]
+
+
 XPDAIS = Extension(
     table=TABLE,
     reference=_reference,
@@ -53,4 +71,5 @@ XPDAIS = Extension(
     defaults=lambda soc: {"flows": max(XpdaisParameters().flows, soc.harts + 1)},
     stimulus=_stimulus,
     includes=(INCLUDE,),
+    safety=_safety,
 )

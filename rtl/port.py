@@ -18,8 +18,9 @@ class Port(wiring.Signature):
 
     `op` is an index into `table.operations`. The operation retires in a cycle with `valid` and
     `ready` both high; only then may the unit change its state, and only then is `rd` read. Until
-    then the hart holds the request steady, or withdraws it to take an interrupt. An instruction
-    that is squashed, or traps, is never presented. `ready` may depend on the request.
+    then the hart holds the request steady, or drops `valid` for a cycle or more to take an
+    interrupt. An instruction that is squashed, or traps, is never presented. `ready` may depend on
+    the request.
 
     `timed` tells the simulator that a wait will end by itself, and so is no deadlock.
     """

@@ -18,6 +18,8 @@ __all__ = ["Hardware", "core_design", "soc_design", "unit_design", "unit_fingerp
 
 HERE = Path(__file__).parent
 ISA = HERE.parent / "isa"
+# Taken once: an edit during a long run must not put the code already loaded under a new key.
+SOURCES = digest(HERE, [sorted(folder.glob("*.py")) for folder in (ISA, ISA / "xpdais")])
 STATUS_FIELDS = ("pc", "insn", "retire", "trap", "wait", "timed")
 
 
@@ -85,7 +87,6 @@ def _verilog(top: str, build: Callable[[], Any], sizes: object, hardware: Hardwa
         fields = component.probe.shape() if "probe" in component.signature.members else ()
         (folder / "probe.json").write_text(json.dumps({name: it.width for name, it in fields}))
 
-    tables = [sorted(folder.glob("*.py")) for folder in (ISA, ISA / "xpdais")]
     extension = hardware and (hardware.table, hardware.key)
-    key = (top, sizes, extension, HERE, tables, version("amaranth"), YOSYS.version)
+    key = (top, sizes, extension, SOURCES, version("amaranth"), YOSYS.version)
     return cached("verilog", key, convert) / "design.v"

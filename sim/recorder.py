@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 __all__ = ["Field", "Recorder", "Recording"]
 
-CHUNK_CYCLES = 16384
+CHUNK_CYCLES = 32768
 """Enough to spread numpy's overheads, few enough that a large design's chunk stays small."""
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 
 __all__ = ["draw"]
 
@@ -57,7 +58,7 @@ def _energy(rows: Sequence[Json]) -> str:
     names = ["SRAM" if kind == "sram" else kind for kind in ENERGY_KINDS]
     spacing = {"handlelength": 0.8, "handletextpad": 0.4, "columnspacing": 0.9}
     figure.legend(
-        panels[0][0].containers,
+        [Patch(color=colour) for colour in ENERGY_KINDS.values()],
         names,
         loc="outside upper center",
         ncols=5,

@@ -13,9 +13,9 @@
 #include <stdint.h>
 
 #define csr_read(csr) ({ uint32_t v_; __asm__ volatile("csrr %0, " #csr : "=r"(v_)); v_; })
-#define csr_write(csr, v) __asm__ volatile("csrw " #csr ", %z0" : : "rJ"(v) : "memory")
-#define csr_set(csr, bits) __asm__ volatile("csrs " #csr ", %0" : : "r"(bits) : "memory")
-#define csr_clear(csr, bits) __asm__ volatile("csrc " #csr ", %0" : : "r"(bits) : "memory")
+#define csr_write(csr, v) ({ __asm__ volatile("csrw " #csr ", %z0" : : "rJ"(v) : "memory"); })
+#define csr_set(csr, bits) ({ __asm__ volatile("csrs " #csr ", %0" : : "r"(bits) : "memory"); })
+#define csr_clear(csr, bits) ({ __asm__ volatile("csrc " #csr ", %0" : : "r"(bits) : "memory"); })
 
 static inline unsigned hart_id(void) { return csr_read(mhartid); }
 

@@ -58,4 +58,7 @@ MSG_INLINE msg_code msg_send_batch(msg_flow *flow, msg_edge *edge, const uint32_
                                    unsigned *count);
 MSG_INLINE msg_code msg_recv_batch(msg_flow *flow, uint32_t *words, unsigned *count);
 
+#ifndef MSG_VARIANT
+#define MSG_VARIANT "opcode.h"
+#endif
 #include MSG_VARIANT

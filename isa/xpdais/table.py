@@ -111,7 +111,7 @@ BUDGETS = Packing(max_hops=16, kib=16)
 HANDLE = Packing(slot=8, flow=8, generation=16)  # generations start at 1: no handle is a code
 STATUS = Packing(code=8, count=8)
 CONTEXT = Packing(source=8, epoch=7, joined=1, hops=16)
-PATIENCE_BITS = 20
+PATIENCE_BITS = 16
 
 SENDS = ("send", "send_poll", "send_chain")
 RECEIVES = ("recv", "recv_poll", "sink", "sink_poll", "sink_chain", "keep_poll")

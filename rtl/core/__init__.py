@@ -1,5 +1,6 @@
 """The host core: RV32IMA with Zicsr, Zifencei, Zicntr and Zawrs, in four stages."""
 
-from .pipeline import Core, Status, Wait
+from .execute import Status, Wait
+from .pipeline import Core
 
 __all__ = ["Core", "Status", "Wait"]

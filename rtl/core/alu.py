@@ -5,7 +5,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from ..logic import named
-from .decode import AluOp, Control, Fields
+from .decoder import AluOp, Control, Fields
 
 __all__ = ["Alu"]
 

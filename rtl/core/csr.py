@@ -9,7 +9,7 @@ from amaranth.lib.wiring import In, Out
 from ...isa.platform import MXSTATE, ExtensionState
 from ...isa.table import Table
 from ..logic import any_of, named, register, select
-from .decode import Fields
+from .decoder import Fields
 from .pmp import Mode, Region, RegionConfig
 
 __all__ = ["CsrFile", "Interrupts", "Trap"]
@@ -235,14 +235,18 @@ class CsrFile(wiring.Component):
         def counter(name: str, index: int, event: Any) -> list[_Csr]:
             # Two registers, so that the upper one's clock is gated until the lower one wraps.
             low, high = Signal(32, name=name), Signal(32, name=f"{name}h")
+            # An event is known late in its cycle, so it is added in the next, and on a read.
+            due = Signal(name=f"{name}_due")
             written = self.access & self.writes & address.matches(0xB00 + index, 0xB80 + index)
-            with m.If(event & ~inhibit[index] & ~written):
-                m.d.sync += low.eq(low + 1)
+            m.d.sync += due.eq(event & ~inhibit[index] & ~written)
+            now = named(m, f"{name}_now", Cat(low, high) + due, 64)
+            with m.If(due):
+                m.d.sync += low.eq(now[:32])
                 with m.If(low.all()):
-                    m.d.sync += high.eq(high + 1)
+                    m.d.sync += high.eq(now[32:])
             return [
-                _Csr([0xB00 + index, 0xC00 + index], low, low.eq(wdata)),
-                _Csr([0xB80 + index, 0xC80 + index], high, high.eq(wdata)),
+                _Csr([0xB00 + index, 0xC00 + index], now[:32], low.eq(wdata)),
+                _Csr([0xB80 + index, 0xC80 + index], now[32:], high.eq(wdata)),
             ]
 
         return [

@@ -7,7 +7,7 @@ from amaranth.lib.wiring import In, Out
 from ...isa.table import Csr, Table
 from ..logic import any_of, named, register, select
 from ..port import Port
-from .decode import Fields, Kind
+from .decoder import Fields, Kind
 
 __all__ = ["Dispatch"]
 

@@ -7,7 +7,7 @@ from amaranth.lib.wiring import In, Out
 from ...isa.platform import Platform
 from ..bus import Access, AmoOp, Bus, in_clint, in_memory
 from ..logic import named, register
-from .decode import Fields, Kind
+from .decoder import Fields, Kind
 
 __all__ = ["LoadStoreUnit"]
 

@@ -6,10 +6,13 @@ from amaranth.lib.wiring import In, Out
 
 from ...isa.xpdais.parameters import XpdaisParameters
 from ...isa.xpdais.table import EpochState
-from ..logic import named, one_hot, popcount, select
+from ..logic import any_of, named, one_hot, popcount, register, select
 from .shapes import BYTE_BITS, Shapes
 
 __all__ = ["CreditAllocator", "LedgerCommand"]
+
+SET_BY_BEGIN = ("lossy", "unspent", "spent", "burned", "bytes", "max_hops")
+"""These need no reset: nothing reads a ledger until it has `begun`."""
 
 
 class LedgerCommand(wiring.Signature):
@@ -24,14 +27,15 @@ class LedgerCommand(wiring.Signature):
                 "reserve": Out(p.epochs),
                 "spend": Out(p.epochs),
                 "credit": Out(p.credit_bits),
-                "bytes": Out(BYTE_BITS),
+                "bytes": Out(BYTE_BITS),  # what is left, after a `begin` or a `reserve`
                 "max_hops": Out(p.hop_bits),
                 # These flows' shares of these epochs become `credit`.
                 "set_flows": Out(p.flows),
                 "set_epochs": Out(p.epochs),
-                # This flow's share of its current epoch falls by `debit`.
-                "debit_flow": Out(p.flows),
-                "debit": Out(p.credit_bits, init=1),
+                # This flow's share of its current epoch falls by one, or to `remainder`.
+                "draws": Out(p.flows),
+                "gives": Out(p.flows),
+                "remainder": Out(p.credit_bits),
             }
         )
 
@@ -46,6 +50,14 @@ class CreditAllocator(wiring.Component):
     def __init__(self, parameters: XpdaisParameters) -> None:
         self._parameters = p = parameters
         shapes = Shapes(p)
+        # A register a field, so that each has a clock gate of its own.
+        self.counters = [
+            {
+                name: Signal(field.shape, name=f"epoch{e}_{name}", reset_less=name in SET_BY_BEGIN)
+                for name, field in shapes.ledger
+            }
+            for e in range(p.epochs)
+        ]
         super().__init__(
             {
                 "command": In(LedgerCommand(p)),
@@ -69,37 +81,33 @@ class CreditAllocator(wiring.Component):
 
     def _ledger(self, m: Module, e: int) -> None:
         command, burned = self.command, self.burned[e]
-        # A register a field, so that each has a clock gate of its own.
-        fields = {
-            name: Signal(field.shape, name=f"epoch{e}_{name}")
-            for name, field in self.ledgers[e].shape()
-        }
+        fields = self.counters[e]
         m.d.comb += [self.ledgers[e][name].eq(field) for name, field in fields.items()]
-        state, lossy, unspent, reserved, spent, burnt, bytes_left, max_hops = fields.values()
+        begun, state, lossy, unspent, reserved, spent, burnt, bytes_left, max_hops = fields.values()
 
         sends = [self.sends[f] & (current == e) for f, current in enumerate(self.current)]
         sent = named(m, f"epoch{e}_sent", popcount(sends), range(len(sends) + 1))
 
         with m.If(command.begin[e]):
             m.d.sync += [
+                begun.eq(1),
                 state.eq(EpochState.OPEN),
                 lossy.eq(0),
                 unspent.eq(command.credit),
                 spent.eq(0),
                 burnt.eq(0),
-                bytes_left.eq(command.bytes),
                 max_hops.eq(command.max_hops),
             ]
         with m.Else():
             # A control instruction has the unit to itself, so it never meets a fused send.
-            with m.If(sent.any() | command.reserve[e]):
+            with m.If(any_of(sends) | command.reserve[e]):
                 m.d.sync += unspent.eq(_step(unspent, sent | command.reserve[e], down=True))
-            with m.If(sent.any() | command.spend[e]):
+            with m.If(any_of(sends) | command.spend[e]):
                 m.d.sync += spent.eq(_step(spent, sent | command.spend[e], down=False))
             with m.If(burned.any()):
                 m.d.sync += burnt.eq(_step(burnt, burned, down=False))
-            with m.If(command.reserve[e]):
-                m.d.sync += bytes_left.eq(bytes_left - command.bytes)
+        with m.If(command.begin[e] | command.reserve[e]):
+            m.d.sync += bytes_left.eq(command.bytes)
 
         with m.If(command.reserve[e]):
             m.d.sync += reserved.eq(reserved + 1)
@@ -115,13 +123,16 @@ class CreditAllocator(wiring.Component):
 
     def _shares(self, m: Module, f: int) -> None:
         command, p = self.command, self._parameters
-        shares = [Signal(p.credit_bits, name=f"share{f}_{e}") for e in range(p.epochs)]
+        shares = [register(p.credit_bits, name=f"share{f}_{e}") for e in range(p.epochs)]
         current = one_hot(self.current[f], p.epochs)
         m.d.comb += self.current_share[f].eq(select(current, shares))
 
-        remaining = self.current_share[f] - command.debit
-        new = named(m, f"new_share{f}", Mux(command.set_flows[f], command.credit, remaining))
-        debited = self.sends[f] | command.debit_flow[f]
+        is_set, gives = command.set_flows[f], command.gives[f]
+        sources = (command.credit, command.remainder, self.current_share[f] - 1)
+        new = named(
+            m, f"new_share{f}", select((is_set, gives, ~is_set & ~gives), sources), p.credit_bits
+        )
+        debited = self.sends[f] | command.draws[f] | gives
         for e, share in enumerate(shares):
             m.d.comb += self.shares[f][e].eq(share)
             with m.If(command.set_flows[f] & command.set_epochs[e] | debited & current[e]):

@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from ...isa.xpdais.parameters import XpdaisParameters
 from ...isa.xpdais.table import BUDGETS, EPOCH_CREDIT, HANDLE, Code, EpochState, Ledger, PermitState
-from ..logic import any_of, named, one_hot, select
+from ..logic import any_of, named, one_hot, register, select
 from .allocator import LedgerCommand
 from .flow import FlowCommand
 from .lane import caller_layout
@@ -19,7 +19,11 @@ __all__ = ["Control"]
 
 
 class Control(wiring.Component):
-    """Holds no state. Each instruction is its guards, then the strobes of its effect."""
+    """Each instruction is its guards, then the strobes of its effect.
+
+    The guards take one cycle and the effect the next, so that no path runs through both. Nothing
+    else may change the unit's state in between.
+    """
 
     def __init__(self, parameters: XpdaisParameters) -> None:
         self._parameters = p = parameters
@@ -27,6 +31,7 @@ class Control(wiring.Component):
             {
                 "valid": In(1),
                 "caller": In(caller_layout(p)),
+                "decided": Out(1),  # this is the second cycle
                 "rd": Out(32),
                 # The state that guards read.
                 "open_flows": In(p.flows),
@@ -47,6 +52,8 @@ class Control(wiring.Component):
 
     def elaborate(self, platform: None) -> Module:
         m = Module()
+        self._passed = register(1, name="passed")
+        m.d.sync += [self.decided.eq(self.valid & ~self.decided), self._passed.eq(0)]
         self._flow_instructions(m)
         self._epoch_instructions(m)
         self._credit_instructions(m)
@@ -61,7 +68,8 @@ class Control(wiring.Component):
         fails = any_of(Const(0) | condition for condition, _ in guards)
         with m.If(chosen):
             m.d.comb += self.rd.eq(Mux(fails, first_failure(m, f"{names[0]}_code", *guards), rd))
-        return m.If(self.valid & chosen & ~fails)
+            m.d.sync += self._passed.eq(~fails)
+        return m.If(self.valid & self.decided & self._passed & chosen)
 
     def _flow_instructions(self, m: Module) -> None:
         p, flows = self._parameters, self.flows
@@ -74,6 +82,7 @@ class Control(wiring.Component):
         guards = [(flow == 0, Code.NO_SUCH_FLOW), (is_open, Code.ALREADY_OPEN)]
         with self._instruction(m, "open", guards=guards):
             m.d.comb += flows.open.eq(flow)
+            m.d.comb += [self.ledger.set_flows.eq(flow), self.ledger.set_epochs.eq(-1)]  # to 0
 
         with self._instruction(m, "bind", guards=must_be_open):
             m.d.comb += flows.bind.eq(flow)
@@ -87,7 +96,6 @@ class Control(wiring.Component):
             m.d.comb += [flows.fence.eq(flow), self.permits.burn.eq(-1)]
             with m.If(op_is(self.caller.op, "close")):
                 m.d.comb += flows.close.eq(flow)
-                m.d.comb += [self.ledger.set_flows.eq(flow), self.ledger.set_epochs.eq(-1)]
 
         guards = [*must_be_open, ((other & self.open_flows) == 0, Code.NO_SUCH_FLOW)]
         with self._instruction(m, "admit", guards=guards):
@@ -125,7 +133,8 @@ class Control(wiring.Component):
             m.d.comb += ledger.set_flows.eq(grantee)
 
         epoch = named(m, "epoch_in_rs1", one_hot(caller.rs1, p.epochs))
-        its = named(m, "its_ledger", select(epoch, self.ledgers), Shapes(p).ledger)
+        begun = Cat(it.begun for it in self.ledgers)
+        its = named(m, "its_ledger", select(epoch & begun, self.ledgers), Shapes(p).ledger)
         must_be_alive = [(its.state == EpochState.CLOSED, Code.STALE_EPOCH_OR_EDGE)]
 
         with self._instruction(m, "seal", guards=must_be_alive):
@@ -169,8 +178,10 @@ class Control(wiring.Component):
         p, caller, ledger = self._parameters, self.caller, self.ledger
         target = one_hot(caller.rs1, p.flows)
         total = named(m, "total", self._share + caller.rs2[: p.credit_bits])
+        kept, overdrawn = _debit(m, "kept", select(caller.flow, self.current_share), caller.rs2)
+        m.d.comb += ledger.remainder.eq(kept)
         with m.If(op_is(caller.op, "transfer")):
-            m.d.comb += [ledger.credit.eq(total), ledger.debit.eq(caller.rs2)]
+            m.d.comb += ledger.credit.eq(total)
             m.d.comb += ledger.set_epochs.eq(one_hot(caller.epoch, p.epochs))
 
         guards = [
@@ -178,11 +189,11 @@ class Control(wiring.Component):
             (target == caller.flow, Code.OUT_OF_RANGE),
             (~caller.joined | ~caller.edge, Code.STALE_EPOCH_OR_EDGE),
             (caller.fenced, Code.STALE_LEASE),
-            (caller.rs2 > select(caller.flow, self.current_share), Code.SHARE_EXCEEDED),
+            (overdrawn, Code.SHARE_EXCEEDED),
             (total[p.credit_bits], Code.OUT_OF_RANGE),
         ]
         with self._instruction(m, "transfer", guards=guards):
-            m.d.comb += [ledger.set_flows.eq(target), ledger.debit_flow.eq(caller.flow)]
+            m.d.comb += [ledger.set_flows.eq(target), ledger.gives.eq(caller.flow)]
 
     def _permit_instructions(self, m: Module) -> None:
         p, caller, ledger, permits = self._parameters, self.caller, self.ledger, self.permits
@@ -201,21 +212,20 @@ class Control(wiring.Component):
             fields(HANDLE, issued).flow.eq(select(caller.flow, range(p.flows))),
             fields(HANDLE, issued).generation.eq(permits.generation),
         ]
+        budget = select(epoch, (it.bytes for it in self.ledgers))
+        bytes_left, too_large = _debit(m, "bytes_left", budget, caller.rs2)
         with m.If(op_is(caller.op, "reserve")):
-            m.d.comb += [permits.flow.eq(caller.flow), ledger.bytes.eq(caller.rs2)]
+            m.d.comb += [permits.flow.eq(caller.flow), ledger.bytes.eq(bytes_left)]
         guards = [
             must_be_bound,
             (usable == 0, Code.NO_PERMIT_SLOT),
             (caller.draw != Code.OK, caller.draw),
-            (
-                caller.rs2 > select(epoch, (it.bytes for it in self.ledgers)),
-                Code.BYTE_BUDGET_EXCEEDED,
-            ),
+            (too_large, Code.BYTE_BUDGET_EXCEEDED),
             ((target & self.full).any(), Code.MAILBOX_FULL),
         ]
         with self._instruction(m, "reserve", guards=guards, rd=issued):
             m.d.comb += [permits.issue.eq(vacant), self.claim.eq(target)]
-            m.d.comb += [ledger.reserve.eq(epoch), ledger.debit_flow.eq(caller.flow)]
+            m.d.comb += [ledger.reserve.eq(epoch), ledger.draws.eq(caller.flow)]
 
         handle = fields(HANDLE, caller.rs1)
         owner, slot = one_hot(handle.flow, p.flows), one_hot(handle.slot, p.permits)
@@ -251,3 +261,10 @@ class Control(wiring.Component):
         state = Mux(permit.live, PermitState.RESERVED, ended)
         with self._instruction(m, "query", guards=must_be_known, rd=state):
             pass
+
+
+def _debit(m: Module, name: str, balance: Any, amount: Any) -> tuple[Any, Any]:
+    """What would be left of `balance`, and whether `amount` is more than it."""
+    bits = len(balance)
+    left = named(m, name, balance - amount[:bits])
+    return left[:bits], left[bits] | amount[bits:].any()

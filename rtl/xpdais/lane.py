@@ -59,6 +59,8 @@ class Lane(wiring.Component):
                 # Taking turns.
                 "wants_turn": Out(1),
                 "turn": In(1),
+                "decided": In(1),
+                "needs_control": Out(1),
                 "paused": In(1),  # it is another lane's turn
                 "caller": Out(caller_layout(p)),
                 "control_rd": In(32),
@@ -127,7 +129,7 @@ class Lane(wiring.Component):
             (1, Code.MAILBOX_EMPTY),
         )
         # Kept apart from `code`, mailbox by mailbox, as they are on the critical path.
-        may_send = is_send & ~skipped & mine.joined & (refusal == Code.OK)
+        may_send = is_send & ~skipped & mine.may_send & ~fenced
         route = named(m, "route", Mux(may_send, mine.edges, 0) & target)
         sendable, blocked = (route & ~self.full).any(), (route & self.full).any()
         may_receive = (is_receive | is_ack) & ~skipped & self.leased.any()
@@ -150,10 +152,11 @@ class Lane(wiring.Component):
         )
         is_control = ~(is_send | is_receive | is_ack | op_is(port.op, *CSRS))
         # With fewer credits left than harts, sends go one at a time.
-        running = named(m, "running", port.valid & ~self.paused & (self.turn | ~is_control))
+        running = named(m, "running", port.valid & ~self.paused & (self.decided | ~is_control))
         offering = running & (self.turn | ~mine.scarce)
 
         m.d.comb += [
+            self.needs_control.eq(port.valid & is_control),
             self.wants_turn.eq(port.valid & (is_control & ~waits | sendable & mine.scarce)),
             self.offer.eq(Mux(offering, route & ~self.full, 0)),
             port.ready.eq(self.accepted | running & ~sendable & ~waits),

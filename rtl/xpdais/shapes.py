@@ -27,6 +27,7 @@ class Shapes:
         )
         self.ledger = data.StructLayout(
             {
+                "begun": 1,
                 "state": 2,
                 "lossy": 1,
                 "unspent": p.credit_bits,
@@ -52,6 +53,7 @@ class Shapes:
                 "out_of_hops": 1,
                 "no_credit": 1,
                 "no_share": 1,
+                "may_send": 1,  # it has joined, and none of those refuses
                 "scarce": 1,
                 # The flow's own mailbox.
                 "payload": 32,

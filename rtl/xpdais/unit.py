@@ -25,7 +25,7 @@ __all__ = ["XpdaisUnit"]
 class XpdaisUnit(Unit):
     """In an ordinary cycle every lane may send or receive; only sends to one mailbox compete.
 
-    Any other instruction asks for a turn, and has the whole unit to itself in the next cycle.
+    Any other instruction asks for a turn, and has the whole unit to itself for the next two.
     Turns never follow each other, so neither kind of instruction can starve the other.
     """
 
@@ -69,16 +69,20 @@ class XpdaisUnit(Unit):
         m.d.comb += [
             arbiter.requests.eq(Cat(lane.wants_turn for lane in lanes)),
             arbiter.taken.eq(turn == 0),
-            control.valid.eq(select(turn, (port.valid for port in self.ports))),
+            control.valid.eq(select(turn, (lane.needs_control for lane in lanes))),
             control.caller.eq(select(turn, (lane.caller for lane in lanes))),
         ]
-        m.d.sync += turn.eq(Mux(turn == 0, arbiter.grants, 0))
+        with m.If(turn == 0):
+            m.d.sync += turn.eq(arbiter.grants)
+        with m.Elif(control.decided | ~control.valid):
+            m.d.sync += turn.eq(0)
 
         for hart, lane in enumerate(lanes):
             wiring.connect(m, wiring.flipped(self.ports[hart]), lane.port)
             m.d.comb += [
                 lane.turn.eq(turn[hart]),
                 lane.paused.eq(turn.any() & ~turn[hart]),
+                lane.decided.eq(control.decided),
                 lane.control_rd.eq(control.rd),
             ]
         return turn
@@ -172,6 +176,10 @@ class XpdaisUnit(Unit):
                 ),
                 context.no_credit.eq((current & exhausted).any()),
                 context.no_share.eq(allocator.current_share[f] == 0),
+                context.may_send.eq(
+                    flow.joined
+                    & ~(context.sealed | context.out_of_hops | context.no_credit | context.no_share)
+                ),
                 context.scarce.eq((current & scarce).any()),
                 context.payload.eq(mailbox.head.payload),
                 context.empty.eq(mailbox.empty),
@@ -193,7 +201,7 @@ class XpdaisUnit(Unit):
     def _architectural_state(self) -> Any:
         for e, ledger in enumerate(self._allocator.ledgers):
             for item in ("state", "lossy", "unspent", "reserved", "spent", "burned", "bytes"):
-                yield f"epoch{e}_{item}", ledger[item]
+                yield f"epoch{e}_{item}", Mux(ledger.begun, ledger[item], 0)
         for f, (flow, mailbox) in enumerate(zip(self._flows, self._mailboxes, strict=True)):
             yield f"flow{f}_open", flow.is_open
             yield f"flow{f}_edges", flow.edges
@@ -203,4 +211,4 @@ class XpdaisUnit(Unit):
             yield f"flow{f}_free", mailbox.free
             for e, share in enumerate(self._allocator.shares[f]):
                 closed = self._allocator.ledgers[e].state == EpochState.CLOSED
-                yield f"flow{f}_share{e}", Mux(closed, 0, share)
+                yield f"flow{f}_share{e}", Mux(closed | ~flow.is_open, 0, share)

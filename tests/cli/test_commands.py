@@ -1,0 +1,153 @@
+"""The command line's contract: keys, exit codes, and one clear message for bad input."""
+
+import json
+import re
+import subprocess
+import sys
+
+import pytest
+from support import SIMULATORS, pdais, pdais_json, written
+
+from pdais.toolchain.programs import ZIG
+
+HELLO = '#include <stdio.h>\nint main(void) { puts("hello"); return CODE; }\n'
+BARE = ".globl _start, tohost\n_start: j _start\n.data\ntohost: .dword 0\n"
+
+
+def test_the_main_job_measures_both_workloads_in_both_variants_on_four_harts(tmp_path):
+    quick = written(tmp_path, "quick.toml", "[plan]\nsynthesis_runs = 1\ncocotb_operations = 2000")
+    out = tmp_path / "report"
+    out.mkdir()
+    mine = written(out, "notes.txt", "mine")
+    done = pdais("report", "--out", out, "--config", quick)
+    assert done.returncode == 0, done.stderr
+    assert "Verdict: insufficient" in done.stdout
+    assert "Running stream as opcode" in done.stderr
+    assert mine.read_text() == "mine"
+
+    report = json.loads((out / "report.json").read_text())
+    rows = {(row["workload"], row["variant"]): row for row in report["results"]}
+    assert set(rows) == {(w, v) for w in ("pingpong", "stream") for v in ("sharded", "opcode")}
+    period, area = report["period_ns"], report["area_um2"]
+    for (workload, variant), row in rows.items():
+        own = period["soc" if variant == "opcode" else "soc_without_unit"]
+        assert (row["harts"], row["messages"]) == (4, 2000 if workload == "pingpong" else 8192)
+        assert row["time_ns"] == pytest.approx(row["cycles"] * own)
+        assert row["energy_pj"] == pytest.approx(sum(row["energy_by_kind_pj"].values()))
+        assert min(row["energy_by_kind_pj"].values()) > 0
+    assert 0 < area["unit"] < 4 * area["core"] < area["soc"]
+    assert 0 < period["logic"] <= period["soc"]
+    assert 0 < period["logic_without_unit"] <= period["soc_without_unit"]
+
+    statuses = {it["id"]: it["status"] for it in report["gate"]["criteria"]}
+    assert len(statuses) == 7
+    assert (statuses.pop("v0-safety"), set(statuses.values())) == ("pass", {"missing"})
+    assert pdais_json("gate", out, status=1) == report["gate"]
+
+    page = (out / "report.html").read_text(encoding="utf-8")
+    assert page.count("<svg") == 3
+    assert report["technology"]["name"] in page
+    assert not re.search(r'(src|href)="(?!#|data:)', page)
+
+    row = pdais_json("workload", "pingpong", "--variant", "opcode")
+    assert row == rows["pingpong", "opcode"]
+    assert pdais_json("cost")["area_um2"] == area["unit"]
+
+
+@pytest.mark.parametrize("on", SIMULATORS)
+def test_run_gives_the_programs_output_and_fails_with_it(tmp_path, on):
+    hello = written(tmp_path, "hé llo.c", HELLO)
+    done = pdais("run", hello, "--on", on, "-DCODE=0")
+    assert (done.returncode, done.stdout) == (0, "hello\n")
+    result = pdais_json("run", hello, "--on", on, "-DCODE=5", status=1)
+    assert (result["exit_code"], result["stdout"], len(result["instret"])) == (5, "hello\n", 1)
+    assert result["cycles"] >= result["instret"][0] > 0
+
+
+def test_exported_verilog_passes_verify_as_a_users_own(tmp_path):
+    pdais_json("export", "--out", tmp_path)
+    assert {file.name for file in tmp_path.iterdir()} >= {"xpdais_unit.v", "xpdais.h", "rv_xpdais"}
+    test = pdais_json("verify", "--dut", tmp_path / "xpdais_unit.v", "--operations", "500")
+    assert test["passed"]
+    assert test["operations"] >= 500
+
+
+def test_doctor_names_each_tool_and_refuses_a_bad_setting(monkeypatch):
+    tools = {it["name"]: it["status"] for it in pdais_json("doctor", "--install")["tools"]}
+    assert [tools[name] for name in ("Verilator", "Yosys", "C++ compiler", "Zig")] == ["found"] * 4
+    monkeypatch.setenv("PDAIS_YOSYS", "/no/such/yosys")
+    refused(pdais("doctor"), "PDAIS_YOSYS names /no/such/yosys")
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys; from pdais.cli.main import parser; parser(); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"amaranth", "numpy", "matplotlib", "pydantic", "rich"} & set(loaded)
+
+
+def refused(done, complaint):
+    assert done.returncode == 2, done.stderr
+    assert re.search(complaint, done.stderr), done.stderr
+    assert "Traceback" not in done.stderr
+    assert len(re.findall(r"^pdais.*?: ", done.stderr, re.MULTILINE)) == 1
+
+
+def elf(folder, target, source=BARE, base="0x80000000"):
+    ZIG.run("clang", f"--target={target}", "-c", written(folder, "a.s", source), cwd=folder)
+    ZIG.run("ld.lld", "--image-base=0", f"-Ttext={base}", "a.o", "-o", "a.elf", cwd=folder)
+    return folder / "a.elf"
+
+
+def truncated(path):
+    path.write_bytes(path.read_bytes()[:200])
+    return path
+
+
+BAD_PROGRAMS = {
+    "missing.c does not exist": lambda at: at / "missing.c",
+    r"bad\.c:1:\d+: error: expected": lambda at: written(
+        at, "bad.c", "int main(void) { return 0 }"
+    ),
+    "undefined symbol: main": lambda at: written(at, "empty.c", ""),
+    "not an ELF file": lambda at: written(at, "notes.txt", "hello"),
+    "64-bit": lambda at: elf(at, "riscv64"),
+    "is for x86, not RISC-V": lambda at: elf(at, "i386", ".globl _start\n_start: nop\n"),
+    "too large for memory.*data_kib": lambda at: elf(
+        at, "riscv32", BARE + ".bss\n.space 1 << 28\n"
+    ),
+    "too large for memory.*code_kib": lambda at: elf(at, "riscv32", ".space 1 << 20\n" + BARE),
+    "big.c is too large for memory": lambda at: written(
+        at, "big.c", "volatile char a[7 << 20]; int main(void) { return a[9]; }"
+    ),
+    "linked at 0x10000": lambda at: elf(at, "riscv32", base="0x10000"),
+    "no `tohost`": lambda at: elf(at, "riscv32", ".globl _start\n_start: nop\n"),
+    "damaged": lambda at: truncated(elf(at, "riscv32")),
+}
+
+
+@pytest.mark.parametrize("complaint", BAD_PROGRAMS)
+def test_a_bad_program_gets_one_message_and_exit_2(tmp_path, complaint):
+    refused(pdais("run", BAD_PROGRAMS[complaint](tmp_path)), complaint)
+
+
+@pytest.mark.parametrize(
+    ("args", "complaint"),
+    [
+        ("report --config bad.toml", r"bad\.toml: xpdais\.depth is 0"),
+        ("report --config none.toml", "cannot read none.toml"),
+        ("report --liberty none.lib", "none.lib"),
+        ("report --out bad.toml", "cannot write in bad.toml"),
+        ("report --harts 1", "pingpong needs 2 harts"),
+        ("report --ext nowhere", "no extension at nowhere"),
+        ("run a.c --harts 0", "harts is 0"),
+        ("run a.c --on fpga", "invalid choice"),
+        ("gate .", "not a report"),
+        ("workload pingpang --variant opcode", "did you mean pingpong"),
+        ("cost a.v", "--top"),
+        ("verify --dut bad.toml", "bad.toml does not build"),
+        ("", "required"),
+    ],
+)
+def test_a_bad_argument_gets_one_message_and_exit_2(tmp_path, args, complaint):
+    written(tmp_path, "bad.toml", "[xpdais]\ndepth = 0")
+    refused(pdais(*args.split(), cwd=tmp_path), complaint)
