@@ -24,7 +24,8 @@ VERILATE = (
 COMPILE = ("-std=gnu++20", "-fPIC", "-w", "-fno-stack-protector", "-fcf-protection=none")
 # The compiler's own C++ runtime is newer than the one that numpy has loaded by now.
 LINK = ("-pthread", "-static-libstdc++", "-static-libgcc", "-Wl,--exclude-libs,ALL")
-HOT, COLD = "-O2", "-O0"
+# On the SoC, -O2 simulates 8% faster but takes 65% longer to compile.
+HOT, COLD = "-O1", "-O0"
 
 
 def build_library(design: Design, harness: Path, headers: Mapping[str, str] = {}) -> Path:
@@ -153,9 +154,9 @@ def _join(path: Path, parts: Sequence[str]) -> Path:
 
 def _runtime(name: str) -> Path:
     def build(folder: Path) -> None:
-        _object(_include() / name, folder / "runtime.o", "-O1")
+        _object(_include() / name, folder / "runtime.o", HOT)
 
-    key = (name, COMPILE, VERILATOR.version, CXX.version)
+    key = (name, COMPILE, HOT, VERILATOR.version, CXX.version)
     return cached("verilated", key, build) / "runtime.o"
 
 

@@ -21,7 +21,9 @@ from .taps import Rows, Taps, state_outputs
 
 __all__ = ["Activity", "measure_activity"]
 
-BLOCK_CYCLES = 256 * LANES
+BLOCK_WORDS = 512, 256, 128, 64, 32
+PLANE_BYTES = 256 << 20
+"""Long blocks spread numpy's overheads, so a circuit gets the longest that fits in this."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +47,8 @@ def measure_activity(netlist: Netlist, recordings: Iterable[Recording]) -> Activ
             taps = Taps(netlist, recording.layout)
         if recording.first_cycle != end:
             before = None
-        for start in range(0, len(recording), BLOCK_CYCLES):
-            rows = recording.rows[start : start + BLOCK_CYCLES]
+        for start in range(0, len(recording), replay.block_cycles):
+            rows = recording.rows[start : start + replay.block_cycles]
             replay.add(taps, rows, before, recording.first_cycle + start)
             before = rows[-1]
         end = recording.first_cycle + len(recording)
@@ -67,6 +69,8 @@ class _Replay:
         self._clock = _root_clock(netlist)
         self._evaluator = Evaluator(netlist.circuit)
         self._planes = self._evaluator.blank(0)
+        fitting = (n for n in BLOCK_WORDS if 8 * n * self._evaluator.rows <= PLANE_BYTES)
+        self.block_cycles = LANES * next(fitting, BLOCK_WORDS[-1])
         self._cycles = 0
         self._toggles, self._high = np.zeros((2, self._evaluator.rows))
         self._reads = {sram.port: 0 for sram in netlist.srams}

@@ -59,8 +59,8 @@ def exerciser():
 
 @pytest.fixture(scope="session")
 def exercised(exerciser):
-    """20,000 cycles of random stimulus, with a reset now and then."""
-    stimulus = np.random.default_rng(1).integers(1 << 32, size=20_000, dtype=np.uint64)
+    """40,000 cycles of random stimulus, with a reset now and then."""
+    stimulus = np.random.default_rng(1).integers(1 << 32, size=40_000, dtype=np.uint64)
     stimulus[5::1000] = RESET
     with Bench(exerciser) as bench:
         return bench.record(stimulus)

@@ -35,7 +35,7 @@ def test_toggles_and_duty_are_those_of_the_rtl(exerciser, exercised, technology)
     netlist = synthesize(exerciser, technology)
     activity, bits = measure_activity(netlist, [exercised]), result_bits(exercised)
     nets = netlist.circuit.outputs["result"]
-    assert activity.cycles == 20_000
+    assert activity.cycles == 40_000
     assert activity.toggles[nets].tolist() == np.abs(np.diff(bits, axis=0)).sum(axis=0).tolist()
     assert activity.duty[nets] == pytest.approx(bits.mean(axis=0))
 
@@ -81,7 +81,7 @@ def test_a_fault_planted_in_the_netlist_is_caught(netlist, exercised, cell, pin,
 
 
 @pytest.mark.parametrize("signal", ["product", "result"])
-@pytest.mark.parametrize("cycle", [1, 313, 16_384, 19_999])
+@pytest.mark.parametrize("cycle", [1, 313, 32_768, 39_999])
 def test_one_wrong_bit_is_named_with_its_cycle(netlist, exercised, signal, cycle):
     rows = exercised.rows.copy()
     rows[cycle, exercised.layout[signal].offset] ^= 1 << 3
