@@ -3,6 +3,8 @@
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
+from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 from ..firmware.program import Program
@@ -10,6 +12,7 @@ from ..firmware.workload import Variant, Workload
 from ..isa.platform import Platform
 from ..rtl.verilog import Hardware
 from ..sim.soc import SocSimulator
+from ..toolchain.cache import digest, remembered
 from ..toolchain.errors import CheckFailed, InputError
 from ..toolchain.progress import step
 from .evidence import Measurement, Synthesis, Trial
@@ -30,13 +33,24 @@ class Tuned:
 
     def with_energy(self, netlists: Sequence[tuple[Netlist, float]]) -> Measurement:
         """The measurement, with its energy on each netlist at that netlist's period in ns."""
-        row, energies = self.measurement, []
-        with step(f"Measuring the energy of {row.workload} as {row.variant}"):
-            for netlist, period_ns in netlists:
-                with SocSimulator(self.program, self.platform, self.hardware) as soc:
-                    used = asdict(energy(netlist, soc.record(self.region), period_ns))
-                energies.append({k.removesuffix("_pj"): v for k, v in used.items() if "_pj" in k})
-        return row.model_copy(update={"energy_pj": energies})
+        energies = [
+            remembered(
+                "energy",
+                (_code(), netlist.digest, period_ns, self.program, self.region),
+                partial(self._energy_pj, netlist, period_ns),
+            )
+            for netlist, period_ns in netlists
+        ]
+        return self.measurement.model_copy(update={"energy_pj": energies})
+
+    def _energy_pj(self, netlist: Netlist, period_ns: float) -> dict[str, float]:
+        row = self.measurement
+        with (
+            step(f"Measuring the energy of {row.workload} as {row.variant}"),
+            SocSimulator(self.program, self.platform, self.hardware) as soc,
+        ):
+            used = asdict(energy(netlist, soc.record(self.region), period_ns))
+        return {kind.removesuffix("_pj"): pj for kind, pj in used.items() if kind.endswith("_pj")}
 
 
 def tune(workload: Workload, variant: Variant, platform: Platform, hardware: Hardware) -> Tuned:
@@ -74,22 +88,33 @@ def tune(workload: Workload, variant: Variant, platform: Platform, hardware: Har
 
 def survey(netlist: Netlist, seed: int) -> Synthesis:
     """A netlist's area and timing."""
+    key = (_code(), netlist.digest)
+    return Synthesis(seed=seed, **remembered("survey", key, partial(_survey, netlist)))
+
+
+@cache
+def _code() -> str:
+    """A digest of all that turns a netlist and a program into figures."""
+    here = Path(__file__)
+    return digest(here, here.with_name("silicon"), sorted(here.parents[1].glob("sim/*.*")))
+
+
+def _survey(netlist: Netlist) -> dict[str, Any]:
     size, speed = area(netlist), timing(netlist)
 
     def worst(paths: Sequence[Any]) -> str:
         return f"{paths[0].start} to {paths[0].end}" if paths else "none"
 
-    return Synthesis(
-        seed=seed,
-        logic_um2=size.logic_um2,
-        clock_tree_um2=size.clock_tree_um2,
-        sram_um2=dict(size.sram_um2),
-        flip_flops=size.flip_flops,
-        period_ns=speed.period_ns,
-        logic_period_ns=speed.logic_period_ns,
-        critical_path=worst(speed.paths),
-        logic_critical_path=worst(speed.logic_paths),
-    )
+    return {
+        "logic_um2": size.logic_um2,
+        "clock_tree_um2": size.clock_tree_um2,
+        "sram_um2": dict(size.sram_um2),
+        "flip_flops": size.flip_flops,
+        "period_ns": speed.period_ns,
+        "logic_period_ns": speed.logic_period_ns,
+        "critical_path": worst(speed.paths),
+        "logic_critical_path": worst(speed.logic_paths),
+    }
 
 
 def _answer(workload: Workload, stdout: str) -> dict[str, Any]:

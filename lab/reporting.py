@@ -52,10 +52,10 @@ def report(
     )
 
     # Workloads first: they take seconds, and a mistake in one should not wait for synthesis.
-    designs = _designs(subject)
     pairs = [(w, variant) for w in subject.extension.workloads for variant in w.variants]
     outcomes = _cross_check(parallel_map(lambda pair: _tune(subject, *pair), pairs))
 
+    designs = _designs(subject)
     runs = [(name, seed) for seed in range(subject.plan.synthesis_runs) for name in designs]
     jobs: list[Callable[[], Any]] = [partial(verify, subject), subject.extension.safety or _nothing]
     jobs += [partial(synthesize, designs[name], technology, seed=seed) for name, seed in runs]

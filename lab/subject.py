@@ -1,5 +1,6 @@
 """The subject of a job: an extension, in one configuration."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -51,6 +52,7 @@ class Subject:
         try:
             return Hardware(self.extension.table, unit, unit_fingerprint(unit(self.platform.harts)))
         except Exception as error:
+            warnings.filterwarnings("ignore", ".*created but never used")  # Amaranth's, at exit
             raise InputError(f"cannot elaborate the unit: {blame(error)}") from error
 
 

@@ -1,16 +1,18 @@
 """A build cache keyed by content, safe across interrupted and concurrent runs."""
 
 import hashlib
+import json
 import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-__all__ = ["cache_root", "cached", "digest", "entry"]
+__all__ = ["cache_root", "cached", "digest", "entry", "remembered"]
 
 
 def cache_root() -> Path:
@@ -76,3 +78,12 @@ def cached(kind: str, key: object, build: Callable[[Path], object]) -> Path:
             finally:
                 shutil.rmtree(scratch, ignore_errors=True)
     return folder
+
+
+def remembered(kind: str, key: object, compute: Callable[[], object]) -> Any:
+    """What `compute` returns, as JSON would give it back; computed only once for this `key`."""
+
+    def build(folder: Path) -> None:
+        (folder / "value.json").write_text(json.dumps(compute()), encoding="utf-8")
+
+    return json.loads((cached(kind, key, build) / "value.json").read_bytes())

@@ -40,12 +40,20 @@ def synthesize(design: Design, technology: Technology, *, seed: int = 0) -> Netl
         if not re.fullmatch(r"[A-Za-z_][\w$.]*", name):
             raise InputError(f"{name!r} is not the name of a Verilog module or port")
 
-    def build(folder: Path) -> None:
+    def elaborate(folder: Path) -> None:
         work = folder / "work"
         work.mkdir()
         with step(f"Synthesizing {design.top} for {technology.name}"):
             _run_yosys(design, technology, work)
-            generic, wires = read_yosys_json(work / "generic.json", design.top, technology.cells)
+        (work / "generic.json").rename(folder / "generic.json")
+        shutil.rmtree(work)
+
+    def build(folder: Path) -> None:
+        gates = cached("generic", recipe, elaborate) / "generic.json"  # the same for every seed
+        work = folder / "work"
+        work.mkdir()
+        with step(f"Mapping {design.top} to cells, run {seed + 1}"):
+            generic, wires = read_yosys_json(gates, design.top, technology.cells)
             _refuse_faults(design, generic, wires)
             arrivals = _sram_arrivals(design, technology, generic)
             mapped = map_logic(generic, technology, work, arrivals_ns=arrivals, seed=seed)
@@ -54,7 +62,8 @@ def synthesize(design: Design, technology: Technology, *, seed: int = 0) -> Netl
         shutil.rmtree(work)
 
     subject = design.top, sources, design.srams, design.monitors
-    key = digest(subject, technology.digest, seed, YOSYS.version, _recipe())
+    recipe = digest(subject, technology.digest, YOSYS.version, _recipe())
+    key = digest(recipe, seed)
     return load_netlist(cached("netlist", key, build), design, technology, key)
 
 
