@@ -8,14 +8,24 @@
 #define CLINT_MTIMECMP(hart) (0x02004000 + 8 * (hart))
 #define CLINT_MTIME 0x0200bff8
 
+/* The state of a stateful extension, which mstatus.XS mirrors. */
+#define CSR_MXSTATE 0x7c0
+#define MXSTATE_OFF 0
+#define MXSTATE_INITIAL 1
+#define MXSTATE_CLEAN 2
+#define MXSTATE_DIRTY 3
+
 #ifndef __ASSEMBLER__
 
 #include <stdint.h>
 
-#define csr_read(csr) ({ uint32_t v_; __asm__ volatile("csrr %0, " #csr : "=r"(v_)); v_; })
-#define csr_write(csr, v) ({ __asm__ volatile("csrw " #csr ", %z0" : : "rJ"(v) : "memory"); })
-#define csr_set(csr, bits) ({ __asm__ volatile("csrs " #csr ", %0" : : "r"(bits) : "memory"); })
-#define csr_clear(csr, bits) ({ __asm__ volatile("csrc " #csr ", %0" : : "r"(bits) : "memory"); })
+/* A CSR is given by its name, its address, or a macro for its address. */
+#define CSR_STR_(csr) #csr
+#define CSR_CHANGE_(text, v) ({ __asm__ volatile(text ", %z0" : : "rJ"(v) : "memory"); })
+#define csr_read(csr) ({ uint32_t v_; __asm__ volatile("csrr %0, " CSR_STR_(csr) : "=r"(v_)); v_; })
+#define csr_write(csr, v) CSR_CHANGE_("csrw " CSR_STR_(csr), v)
+#define csr_set(csr, bits) CSR_CHANGE_("csrs " CSR_STR_(csr), bits)
+#define csr_clear(csr, bits) CSR_CHANGE_("csrc " CSR_STR_(csr), bits)
 
 static inline unsigned hart_id(void) { return csr_read(mhartid); }
 
