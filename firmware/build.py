@@ -35,6 +35,8 @@ def build_program(
 
     Start-up code is linked in only if no source defines `_start`.
     """
+    if "HARTS" in defines:
+        raise InputError("HARTS cannot be defined, as it is the SoC's number of harts: use --harts")
     libraries = (_runtime(), libc() / "libc.a", builtins())
     with tempfile.TemporaryDirectory(prefix="pdais-") as scratch:
         folder = Path(scratch)

@@ -13,7 +13,7 @@ int main(int argc, char **argv);
 enum { TRAP_EXIT_CODE = 128 };
 
 void barrier(void) {
-    static uint32_t arrived;
+    static volatile uint32_t arrived; /* volatile, so that it is cleared before the round ends */
     static _Alignas(64) volatile uint32_t round; /* apart, so that arrivals wake nobody */
 
     uint32_t mine = round;
@@ -41,7 +41,8 @@ _Noreturn void __start_hart(void) {
 
 static void print_hex(const char *label, uint32_t value) {
     fputs(label, stderr);
-    for (int shift = 28; shift >= 0; shift -= 4) fputc("0123456789abcdef"[value >> shift & 15], stderr);
+    for (int shift = 28; shift >= 0; shift -= 4)
+        fputc("0123456789abcdef"[value >> shift & 15], stderr);
 }
 
 _Noreturn void __report_trap(uint32_t cause, uint32_t pc, uint32_t value) {

@@ -7,22 +7,22 @@
 
 extern volatile uint32_t tohost[2], fromhost[2];
 
-enum { SYS_WRITE = 64 };
+enum { SYS_WRITE = 64, SYS_EXIT = 93 };
 
-static void tell_host(uint32_t request) {
-    tohost[0] = request;
-    tohost[1] = 0;
-}
-
-ssize_t write(int file, const void *bytes, size_t count) {
+static int call_host(uint32_t number, int first, const void *second, size_t third) {
     volatile uint64_t call[8];
-    call[0] = SYS_WRITE, call[1] = file, call[2] = (uintptr_t)bytes, call[3] = count;
+    call[0] = number, call[1] = first, call[2] = (uintptr_t)second, call[3] = third;
     __LIBC_LOCK();
-    tell_host((uintptr_t)call);
+    tohost[0] = (uintptr_t)call;
+    tohost[1] = 0;
     while (!fromhost[0]) {}
     fromhost[0] = 0;
     __LIBC_UNLOCK();
     return call[0];
+}
+
+ssize_t write(int file, const void *bytes, size_t count) {
+    return count ? call_host(SYS_WRITE, file, bytes, count) : 0;
 }
 
 /* Each hart collects a line of its own, so that the lines of several harts do not mingle. */
@@ -48,8 +48,8 @@ FILE *const stdin = &console, *const stdout = &console, *const stderr = &console
 
 _Noreturn void _exit(int code) {
     flush(stdout);
-    __LIBC_LOCK();
-    for (;;) tell_host((uint32_t)code << 1 | 1);
+    /* HTIF's short form of exit would drop the top bit, and so turn INT_MIN into success. */
+    for (;;) call_host(SYS_EXIT, code, 0, 0);
 }
 
 /* abort() and a failed assert() end here, with a shell's code for a signal. */

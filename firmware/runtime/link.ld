@@ -43,6 +43,7 @@ SECTIONS {
     __tdata_start = ADDR(.tdata);
     __tdata_bytes = SIZEOF(.tdata);
     __tls_bytes = ALIGN(SIZEOF(.tdata) + ALIGNOF(.tbss) + SIZEOF(.tbss), 64);
+    __tls_mask = ~(MAX(64, MAX(ALIGNOF(.tdata), ALIGNOF(.tbss))) - 1) & 0xffffffff;
 
     /DISCARD/ : { *(.eh_frame .eh_frame_hdr) }
 }

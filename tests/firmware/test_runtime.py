@@ -19,6 +19,10 @@ def test_all_harts_can_use_the_library_at_once_and_their_lines_do_not_mingle(on)
         ('printf("no newline"); return 3;', 3, "no newline"),
         ("return -1;", -1, ""),
         ("exit(256);", 256, ""),
+        ("return 1u << 31;", -(2**31), ""),
+        ("return write(1, NULL, 0);", 0, ""),
+        ('__asm__ volatile("li sp, 0; li gp, 0; unimp");', 128, "illegal instruction"),
+        ("static _Thread_local _Alignas(512) int x; return opaque((uint32_t)&x) % 512;", 0, ""),
         ("assert(1 + 1 == 3);", 134, "1 + 1 == 3"),
         ("return *(volatile int *)8;", 128, "load fault"),
         ("__builtin_trap();", 128, "illegal instruction"),
@@ -26,10 +30,16 @@ def test_all_harts_can_use_the_library_at_once_and_their_lines_do_not_mingle(on)
     ],
 )
 def test_the_run_ends_with_the_programs_code_and_last_words(tmp_path, on, body, code, said):
-    headers = "".join(f"#include <{name}.h>\n" for name in ("assert", "stdio", "stdlib", "time"))
+    names = ("assert", "pdais", "stdio", "stdlib", "time", "unistd")
+    headers = "".join(f"#include <{name}.h>\n" for name in names)
     result = lab.run([written(tmp_path, "main.c", f"{headers}int main(void) {{ {body} }}")], on=on)
     assert result.exit_code == code
     assert said in result.stdout
+
+
+def test_a_define_cannot_contradict_the_number_of_harts(tmp_path):
+    with pytest.raises(lab.InputError, match="use --harts"):
+        lab.run([written(tmp_path, "main.c", "int main(void) {}")], defines={"HARTS": 3})
 
 
 @pytest.mark.parametrize("on", SIMULATORS)
