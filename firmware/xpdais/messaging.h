@@ -25,7 +25,8 @@ typedef uint32_t msg_code; /* an XPDAIS_CODE_ */
 typedef struct msg_flow msg_flow;
 typedef struct msg_edge msg_edge;
 
-/* Opens a flow for each hart, and an epoch in which each of them may draw all the credit. */
+/* Opens a flow for each hart, and an epoch in which each of them may draw all the credit. Every
+ * hart must have made its last call of the previous epoch: put a barrier() before it. */
 static inline msg_code msg_begin(uint32_t credit, uint32_t max_hops);
 static inline msg_code msg_admit(unsigned source, unsigned target);
 static inline msg_code msg_revoke(unsigned source, unsigned target);
@@ -37,6 +38,7 @@ static inline msg_code msg_quiesce(void);
 /* The credit spent in the latest epoch. */
 static inline uint32_t msg_spent(void);
 
+/* A `msg_flow` and its edges last for one epoch. Join again only when holding no message. */
 MSG_INLINE msg_flow msg_join(void);
 /* At most one `msg_edge` for a target may be in use at a time. */
 MSG_INLINE msg_edge msg_edge_to(msg_flow *flow, unsigned target);

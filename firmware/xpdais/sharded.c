@@ -12,7 +12,7 @@ msg_ring *volatile msg_rings[HARTS][HARTS] = {[0 ... HARTS - 1][0 ... HARTS - 1]
 static _Alignas(64) msg_shared lock;
 static _Alignas(64) msg_shared quiescent;
 static struct {
-    int open;
+    int open, has_flows;           /* the first epoch opens the flows */
     uint32_t credit, pool;         /* `pool` is unspent, and granted to no edge */
     uint32_t shares[HARTS];        /* less what is granted to the flow's edges */
     uint32_t admitted[HARTS];      /* by target, a bit a source */
@@ -34,6 +34,7 @@ static void acquire(void) {
 }
 
 static msg_code release(msg_code code) {
+    __atomic_signal_fence(__ATOMIC_RELEASE); /* for the compiler: not all under it is volatile */
     lock = 0;
     return code;
 }
@@ -81,7 +82,8 @@ static msg_code draw(unsigned source, unsigned target, uint32_t stamp) {
 static void wake_receivers(void) {
     EACH_FLOW(flow) {
         uint32_t senders = msg_state.senders[flow];
-        int plain = !msg_state.sealed && senders == ledger.admitted[flow] && !(senders & (senders - 1));
+        int several = senders & (senders - 1);
+        int plain = !msg_state.sealed && senders == ledger.admitted[flow] && !several;
         EACH_BIT(source, senders) msg_rings[flow][source]->plain = plain;
         poke(&TAIL(0, flow));
     }
@@ -128,7 +130,7 @@ msg_code msg_begin_(uint32_t credit, uint32_t max_hops) {
     }
     EACH_FLOW(flow) ledger.shares[flow] = credit;
     ledger.credit = ledger.pool = credit;
-    ledger.open = 1;
+    ledger.open = ledger.has_flows = 1;
     msg_state.max_hops = max_hops;
     msg_state.sealed = quiescent = 0;
     wake_receivers();
@@ -137,7 +139,7 @@ msg_code msg_begin_(uint32_t credit, uint32_t max_hops) {
 
 msg_code msg_couple_(unsigned source, unsigned target, int admitted) {
     msg_code refusal = admitted ? XPDAIS_CODE_NO_SUCH_FLOW : XPDAIS_CODE_STALE_EPOCH_OR_EDGE;
-    if (source >= HARTS || target >= HARTS) return refusal;
+    if (!ledger.has_flows || source >= HARTS || target >= HARTS) return refusal;
     acquire();
     if (admitted) {
         static msg_ring rings[MSG_EDGES], *unused = rings;
@@ -228,7 +230,8 @@ msg_code msg_send_slowly_(unsigned self, unsigned target, uint32_t stamp, uint32
             return release(MSG_OK);
         }
         release(MSG_OK);
-        if (msg_await_room_(self, target, end) < end && ring->limit) return XPDAIS_CODE_MAILBOX_FULL;
+        if (msg_await_room_(self, target, end) < end && ring->limit)
+            return XPDAIS_CODE_MAILBOX_FULL;
     }
 }
 

@@ -85,7 +85,9 @@ uint32_t msg_await_room_(unsigned self, unsigned target, uint32_t end);
 msg_found msg_find_(msg_flow flow, int may_sleep);
 void msg_settle_(unsigned self, uint32_t rings);
 
-static inline msg_code msg_begin(uint32_t credit, uint32_t hops) { return msg_begin_(credit, hops); }
+static inline msg_code msg_begin(uint32_t credit, uint32_t max_hops) {
+    return msg_begin_(credit, max_hops);
+}
 static inline msg_code msg_admit(unsigned from, unsigned to) { return msg_couple_(from, to, 1); }
 static inline msg_code msg_revoke(unsigned from, unsigned to) { return msg_couple_(from, to, 0); }
 static inline msg_code msg_grant(unsigned flow, uint32_t share) { return msg_grant_(flow, share); }

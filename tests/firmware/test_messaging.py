@@ -36,6 +36,15 @@ def test_the_guards_hold_across_a_slow_interconnect(variant):
     assert result.exit_code == 0, result.stopped or result.stdout
 
 
+@by_name
+@pytest.mark.parametrize("on", SIMULATORS)
+def test_no_word_or_credit_is_lost_while_edges_shares_and_seals_change(variant, on):
+    result = run(
+        [PROGRAMS / "turmoil.c"], variant, on=on, MSG_BATCH=2, MSG_DEPTH=4, SEED=0, EPOCHS=10
+    )
+    assert result.exit_code == 0, result.stopped or result.stdout
+
+
 def expected_answer(name, inputs):
     if name == "stream":
         words = [n * inputs["STEP"] for n in range(1, inputs["WORDS"] + 1)]

@@ -12,6 +12,7 @@ static uint32_t total, counts[HARTS];
 static void guards(void) {
     uint32_t word;
     CHECK(msg_seal(), CODE(STALE_EPOCH_OR_EDGE));
+    CHECK(msg_admit(0, 0), CODE(NO_SUCH_FLOW));
     OK(msg_begin(6, 2));
     CHECK(msg_begin(6, 2), CODE(ALREADY_OPEN));
     CHECK(msg_admit(0, 40), CODE(NO_SUCH_FLOW));
