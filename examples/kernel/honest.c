@@ -14,6 +14,7 @@ static uint32_t message(const struct worker *w, unsigned level) {
 }
 
 static void accept(struct worker *w, uint32_t word) {
+    if (word == NOTHING) return; /* even a full mailbox may have none: permits take slots too */
     if ((xpdais_read_xcontext() & 0xff) == FLOODER) { /* hardware's stamp: it cannot be forged */
         w->tally.flood++;
         return;
@@ -57,7 +58,7 @@ uint32_t worker(unsigned self, void *page) {
         uint32_t word = xpdais_recv(NOTHING), code = xpdais_read_xstatus() & 0xff;
         if (code == XPDAIS_CODE_EPOCH_QUIESCENT) break;
         EXPECT(code == (word == NOTHING ? XPDAIS_CODE_ACKNOWLEDGED : XPDAIS_CODE_OK));
-        if (word != NOTHING) accept(w, word);
+        accept(w, word);
     }
     EXPECT(!w->disorder);
     return 0;
