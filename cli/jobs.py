@@ -1,5 +1,6 @@
 """The commands that work on an extension: their arguments, and the lab's job behind each."""
 
+import shlex
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
@@ -33,6 +34,7 @@ def register(commands: Any) -> None:
     it.add_argument("files", metavar="FILE", nargs="+", help=".c and .S sources, or one ELF")
     it.add_argument("--on", choices=("rtl", "spike"), default="rtl", help="default: rtl")
     it.add_argument("--max-cycles", metavar="N", type=int, help="default: 50 million")
+    it.add_argument("--vcd", metavar="FILE", help="write every register and port of the RTL")
     it.add_argument("--no-unit", action="store_true", help="run on the SoC without the unit")
     it.add_argument("-I", dest="includes", metavar="DIR", action="append", default=[])
     it.add_argument("-D", dest="defines", metavar="NAME[=VALUE]", action="append", default=[])
@@ -43,8 +45,16 @@ def register(commands: Any) -> None:
 
     it = command(verify, *subject)
     it.add_argument("--dut", metavar="F.v", help="Verilog to check in place of the unit")
-    it.add_argument("--only", choices=("cocotb",), help="the one kind of check to run")
-    it.add_argument("--operations", metavar="N", type=int, help="default: as planned, 100,000")
+    it.add_argument(
+        "--only",
+        action="append",
+        choices=("cocotb", "random", "formal", "mutation"),
+        help="default: all",
+    )
+    it.add_argument("--out", metavar="DIR", default="verify-failure", help="for a failure's files")
+    it.add_argument(
+        "--operations", metavar="N", type=int, help="for each random run; default: as planned"
+    )
     it.add_argument("--seed", metavar="N", type=int, default=1)
 
     it = command(cost, *subject, "--liberty")
@@ -106,6 +116,7 @@ def run(args: Namespace) -> Outcome:
         on=args.on,
         includes=args.includes,
         defines={name: value if equals else 1 for name, equals, value in defines},
+        vcd=args.vcd,
         with_unit=not args.no_unit,
         echo=None if args.json else echo,
         **({} if args.max_cycles is None else {"max_cycles": args.max_cycles}),
@@ -124,10 +135,22 @@ def workload(args: Namespace) -> Outcome:
 
 
 def verify(args: Namespace) -> Outcome:
-    """check the unit against its reference, under cocotb"""
-    test = lab.verify(_subject(args), operations=args.operations, seed=args.seed, dut=args.dut)
-    summary = test.as_json()
-    return Outcome(summary, text.verification(summary), ok=summary["passed"])
+    """check the unit against its reference: cocotb, long random runs, proofs, mutants"""
+    subject, only = _subject(args), {"only": args.only} if args.only else {}
+    checks = lab.verify(subject, **only, operations=args.operations, seed=args.seed, dut=args.dut)
+    summary = checks.as_json()
+    if failed := checks.failed:
+        again = {key: getattr(args, key) for key in ("ext", "config", "harts", "dut", "seed")}
+        again |= {"only": "cocotb" if failed is checks.cocotb else "random"}
+        again |= {"operations": failed.operations + 1}
+        flags = (
+            word for key, it in again.items() if it is not None for word in (f"--{key}", str(it))
+        )
+        summary["repeat"] = shlex.join(["pdais", "verify", *flags])
+        if short := lab.explain(failed, args.out, subject, dut=args.dut):
+            summary["shrunk"] = {"steps": short.steps, "failure": short.failure}
+            summary["waveform"] = str(short.waveform)
+    return Outcome(summary, text.verification(summary, in_full=True), ok=summary["passed"])
 
 
 def cost(args: Namespace) -> Outcome:

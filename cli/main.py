@@ -49,8 +49,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             print(shown, flush=True)
         return 0 if outcome.ok else FAILED
     except KeyboardInterrupt:
-        print("pdais: interrupted", file=sys.stderr)
-        return INTERRUPTED
+        print("pdais: interrupted", file=sys.stderr, flush=True)
+        os._exit(INTERRUPTED)  # without waiting for worker threads; the cache is safe against it
     except BrokenPipeError:  # as in `pdais ... | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return FAILED

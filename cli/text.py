@@ -61,14 +61,41 @@ def run(result: Json) -> str:
     )
 
 
-def verification(test: Json) -> str:
-    if not test["passed"]:
-        return f"cocotb FAILED with seed {test['seed']} at {test['failure']}"
-    covered = test["goals"] - len(test["missed"])
-    return (
-        f"cocotb: {test['operations']:,} random operations match the reference, "
-        f"covering {covered} of {test['goals']} outcomes"
-    )
+def verification(checks: Json, *, in_full: bool = False) -> str:
+    proofs, mutants, lines = checks["proofs"], checks["mutants"], []
+    if checks["failure"]:
+        lines.append(f"FAILED at {checks['failure']}")
+    elif checks["runs"]:
+        runs = " and ".join(f"{it['operations']:,} ({kind})" for kind, it in checks["runs"].items())
+        covered = f"{checks['goals'] - len(checks['missed'])} of {checks['goals']} outcomes"
+        lines.append(f"operations that match the reference: {runs}, covering {covered}")
+    if short := checks.get("shrunk"):
+        lines += [f"These {len(short['steps'])} steps fail too:", *_indented(short["steps"][:40])]
+        lines += [f"  {short['failure']}", f"Their waveform is {checks['waveform']}"]
+    if "repeat" in checks:
+        lines.append(f"To repeat it: {checks['repeat']}")
+
+    if proofs:
+        open_ = [
+            f"{it['name']} is {it['status']}: {it['detail']}"
+            for it in proofs
+            if it["status"] != "proved"
+        ]
+        lines += [
+            f"formal properties that hold: {len(proofs) - len(open_)} of {len(proofs)}",
+            *_indented(open_),
+        ]
+    if mutants["total"]:
+        lines.append(
+            f"of {mutants['total']} mutants, {mutants['killed']} are killed, "
+            f"{mutants['equivalent']} proved equivalent, and {len(mutants['survivors'])} survive"
+        )
+        lines += _indented(mutants["survivors"]) if in_full else []
+    return "\n".join(lines) or "this extension has no such check"
+
+
+def _indented(lines: Iterable[str]) -> list[str]:
+    return [f"  {line}" for line in lines]
 
 
 def cost(found: Json, paths: Iterable[object]) -> str:

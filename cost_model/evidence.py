@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
 from ..firmware.workload import Variant, Workload
-from ..sim.testbench.job import Verification
+from ..sim.testbench.checks import Checks
 from ..toolchain.cache import digest
 from ..toolchain.errors import InputError
 from ..toolchain.files import read_bytes, write_whole
@@ -107,7 +107,7 @@ class Evidence:
     synthesis: dict[str, list[Synthesis]] | None = None
     """For `unit`, `core`, `soc` and `soc_without_unit`."""
     workloads: list[Measurement] | None = None
-    cocotb: Verification | None = None
+    verification: Checks | None = None
     safety: list[Check] | None = None
     doubts: dict[str, str] = field(default_factory=dict)
 
@@ -116,7 +116,7 @@ _PARTS: dict[str, TypeAdapter[Any]] = {
     "inputs": TypeAdapter(Inputs),
     "synthesis": TypeAdapter(dict[str, list[Synthesis]]),
     "workloads": TypeAdapter(list[Measurement]),
-    "cocotb": TypeAdapter(Verification),
+    "verification": TypeAdapter(Checks),
     "safety": TypeAdapter(list[Check]),
 }
 

@@ -92,7 +92,7 @@ def _absent(evidence: Evidence, *parts: str) -> Findings:
 
 def _amount(done: int, planned: int, what: str) -> Finding:
     status = Status.PASS if done >= planned else Status.MISSING
-    return Finding(status, f"{done:,} of the planned {planned:,} {what}")
+    return Finding(status, f"{done:,} {what}, of {planned:,} planned")
 
 
 def _margin(found: Interval, margin: float, what: str, *, at_most: bool = False) -> Finding:
@@ -125,19 +125,35 @@ def _safety(evidence: Evidence) -> Findings:
 
 
 def _refinement(evidence: Evidence) -> Findings:
-    yield from _absent(evidence, "cocotb")
-    if test := evidence.cocotb:
-        if test.failure:
-            yield Finding(Status.FAIL, f"the unit differs from its reference at {test.failure}")
-        planned = evidence.inputs.plan.random_operations
-        yield _amount(test.operations, planned, "random operations have been compared")
-        if test.missed:
-            yield Finding(Status.MISSING, f"never covered: {', '.join(test.missed)}")
+    yield from _absent(evidence, "verification")
+    if (checks := evidence.verification) is None:
+        return
+    plan = evidence.inputs.plan
+    if checks.failed:
+        yield Finding(
+            Status.FAIL, f"the unit differs from its reference at {checks.failed.failure}"
+        )
+    for run, planned, how in (
+        (checks.cocotb, plan.cocotb_operations, "under cocotb"),
+        (checks.random, plan.random_operations, "in batches"),
+    ):
+        yield _amount(run.operations if run else 0, planned, f"operations have matched {how}")
+    if checks.missed:
+        yield Finding(Status.MISSING, f"never covered: {', '.join(checks.missed)}")
+
+    if checks.proofs is None:
+        yield Finding(Status.MISSING, "the proofs were not run")
+    elif unproved := [proof for proof in checks.proofs if proof.status != "proved"]:
+        for proof in unproved:
+            status = Status.FAIL if proof.status == "failed" else Status.MISSING
+            yield Finding(status, f"{proof.name} is not proved: {proof.detail}")
+    elif checks.proofs:
+        yield Finding(Status.PASS, f"all {len(checks.proofs)} formal properties hold")
 
 
 def _costs(evidence: Evidence) -> Findings:
     plan = evidence.inputs.plan
-    yield from _absent(evidence, "synthesis", "workloads", "cocotb")
+    yield from _absent(evidence, "synthesis", "workloads", "verification")
     if evidence.synthesis:
         runs = min(map(len, evidence.synthesis.values()))
         yield _amount(runs, plan.synthesis_runs, "synthesis runs gave area and timing")
@@ -145,8 +161,10 @@ def _costs(evidence: Evidence) -> Findings:
         measured = [row for row in evidence.workloads if row.energy_pj]
         planned = max(1, len(evidence.workloads))
         yield _amount(len(measured), planned, "workload variants gave cycles and energy")
-    if plan.mutants:
-        yield _amount(0, plan.mutants, "mutants have measured the verification effort")
+    if plan.mutants and evidence.verification:
+        mutants = evidence.verification.mutants
+        done = mutants.total if mutants else 0
+        yield _amount(done, plan.mutants, "mutants have measured the verification effort")
 
 
 def _net_benefit(evidence: Evidence) -> Findings:

@@ -16,7 +16,7 @@ Json = dict[str, Any]
 
 def summarise(evidence: Evidence, gate: Gate) -> Json:
     """A figure is the median over the synthesis runs; its `_range` gives their extremes."""
-    assert evidence.synthesis and evidence.workloads is not None and evidence.cocotb
+    assert evidence.synthesis and evidence.workloads is not None and evidence.verification
     inputs, plan = evidence.inputs, evidence.inputs.plan
     figures = Figures(evidence.synthesis, evidence.workloads, inputs.soc["harts"])
     soc = evidence.synthesis["soc"]
@@ -63,7 +63,7 @@ def summarise(evidence: Evidence, gate: Gate) -> Json:
             logic_without_unit=figures.spread("soc_without_unit", lambda run: run.logic_period_ns),
         ),
         "critical_path": {"soc": soc[0].critical_path, "logic": soc[0].logic_critical_path},
-        "verification": evidence.cocotb.as_json(),
+        "verification": evidence.verification.as_json(),
         "technology": inputs.technology,
         "effort": inputs.effort,
         "plan": plan.model_dump(mode="json"),

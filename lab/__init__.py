@@ -16,7 +16,7 @@ _HOMES = {
     ".extension": ("Extension",),
     ".subject": ("Subject", "load"),
     ".running": ("run",),
-    ".verifying": ("verify",),
+    ".verifying": ("explain", "verify"),
     ".costing": ("cost", "cost_of_verilog", "fit", "workload"),
     ".reporting": ("gate", "report"),
     ".exporting": ("export",),

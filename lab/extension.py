@@ -19,6 +19,7 @@ from ..toolchain.errors import InputError, blame
 if TYPE_CHECKING:
     from ..cost_model.evidence import Check
     from ..rtl.port import Unit
+    from ..sim.formal import Proof
 
 __all__ = ["Extension", "load_extension"]
 
@@ -40,6 +41,8 @@ class Extension:
     stimulus: Callable[[Table, Any, Random], Stimulus] = Stimulus
     includes: Sequence[Path] = ()
     """Folders of headers that any program may include."""
+    proofs: Callable[[Any, int], list["Proof"]] | None = None
+    """Proves properties of the unit, for the parameters and the number of harts."""
     safety: Callable[[], list["Check"]] | None = None
     """Checks the reference semantics themselves, for the gate's `v0-safety`."""
 

@@ -8,7 +8,7 @@ from ..toolchain.cache import digest
 from ..toolchain.programs import PROGRAMS
 from .subject import Subject
 
-__all__ = ["source_digests", "staleness", "tool_versions"]
+__all__ = ["digests_of", "source_digests", "staleness", "tool_versions"]
 
 ROOT = Path(__file__).parents[1]
 MEASURING = ("isa", "rtl", "firmware", "sim", "cost_model/silicon", "cost_model/measure.py")
@@ -26,6 +26,7 @@ SUFFIXES = {
     ".j2",
     ".toml",
     ".sql",
+    ".abc",
 }
 
 
@@ -37,13 +38,14 @@ def tool_versions() -> dict[str, str]:
     return {name: f"{name} {version(name)}" for name in packages} | named
 
 
+def digests_of(*parts: str) -> dict[str, str]:
+    """Of the lab's own files in these places, by their paths below the package."""
+    files = (file for part in parts for file in _sources(ROOT / part))
+    return {file.relative_to(ROOT).as_posix(): digest(file) for file in files}
+
+
 def source_digests(subject: Subject) -> dict[str, str]:
-    """By path: below the package for the lab's own files, and `extension/...` for a user's."""
-    digests = {
-        file.relative_to(ROOT).as_posix(): digest(file)
-        for part in (*MEASURING, "lab/xpdais.py")
-        for file in _sources(ROOT / part)
-    }
+    digests = digests_of(*MEASURING, "lab/xpdais.py")
     if subject.file:
         home = subject.file.parent
         files = [subject.file, *(f for f in home.iterdir() if f.is_file() and f.suffix in SUFFIXES)]

@@ -59,7 +59,7 @@ def report(
     runs = [(name, seed) for seed in range(subject.plan.synthesis_runs) for name in designs]
     jobs: list[Callable[[], Any]] = [partial(verify, subject), subject.extension.safety or _nothing]
     jobs += [partial(synthesize, designs[name], technology, seed=seed) for name, seed in runs]
-    evidence.cocotb, evidence.safety, *netlists = parallel_map(lambda job: job(), jobs)
+    evidence.verification, evidence.safety, *netlists = parallel_map(lambda job: job(), jobs)
 
     by_design: dict[str, list[Netlist]] = {name: [] for name in designs}
     for (name, _), netlist in zip(runs, netlists, strict=True):

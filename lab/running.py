@@ -9,6 +9,7 @@ from ..sim.simulator import MAX_CYCLES, Echo, Run
 from ..sim.soc import SocSimulator
 from ..sim.spike import SpikeSimulator
 from ..toolchain.errors import InputError
+from ..toolchain.files import make_folder
 from .subject import AnyPath, Subject, load
 
 __all__ = ["GENERAL_PURPOSE", "run"]
@@ -27,12 +28,17 @@ def run(
     includes: Sequence[AnyPath] = (),
     defines: Mapping[str, object] = {},
     with_unit: bool = True,
+    vcd: AnyPath | None = None,
     echo: Echo | None = None,
 ) -> Run:
     """`files` are C and assembly sources, or one ELF. `echo` is given the output as it comes."""
     subject = subject or load(soc_defaults=GENERAL_PURPOSE)
     if max_cycles < 1:
         raise InputError(f"the cycle limit is {max_cycles}, but it should be at least 1")
+    if vcd is not None:
+        if on != "rtl":
+            raise InputError("only a run on the RTL has a waveform")
+        make_folder(Path(vcd).parent)
     program = _program([Path(file) for file in files], subject, includes, defines)
     platform = subject.platform
     if on == "rtl":
@@ -43,6 +49,10 @@ def run(
     else:
         raise InputError(f"cannot run on {on}; choose rtl or spike")
     with simulator:
+        if vcd is not None and isinstance(simulator, SocSimulator):
+            from ..sim.waveform import write_vcd  # numpy is slow to import
+
+            write_vcd(Path(vcd), "soc", simulator.record(range(max_cycles)))
         return simulator.run(max_cycles)
 
 

@@ -36,6 +36,11 @@ class Subject:
     def name(self) -> str:
         return self.extension.table.name
 
+    @property
+    def is_built_in(self) -> bool:
+        """Then the package's own sources are all that it depends on."""
+        return self.extension is XPDAIS
+
     def reference(self) -> Reference:
         try:
             return self.extension.reference(self.parameters, self.platform.harts)
@@ -47,7 +52,7 @@ class Subject:
         def unit(harts: int) -> Any:
             return self.extension.unit(self.parameters, harts)
 
-        if self.extension is XPDAIS:
+        if self.is_built_in:
             return Hardware(XPDAIS.table, unit, self.parameters)
         try:
             return Hardware(self.extension.table, unit, unit_fingerprint(unit(self.platform.harts)))

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from ..isa.table import Table
     from ..isa.xpdais.binding import XpdaisReference
     from ..rtl.port import Unit
+    from ..sim.formal import Proof
     from ..sim.testbench.stimulus import Stimulus
 
 __all__ = ["XPDAIS"]
@@ -39,6 +40,12 @@ def _stimulus(table: "Table", reference: "XpdaisReference", random: "Random") ->
     from ..sim.xpdais.stimulus import XpdaisStimulus
 
     return XpdaisStimulus(reference, random)
+
+
+def _proofs(parameters: XpdaisParameters, harts: int) -> list["Proof"]:
+    from ..sim.xpdais.properties import prove_xpdais
+
+    return prove_xpdais(parameters, harts)
 
 
 def _safety() -> list["Check"]:
@@ -71,5 +78,6 @@ XPDAIS = Extension(
     defaults=lambda soc: {"flows": max(XpdaisParameters().flows, soc.harts + 1)},
     stimulus=_stimulus,
     includes=(INCLUDE,),
+    proofs=_proofs,
     safety=_safety,
 )

@@ -46,7 +46,7 @@ class SocSimulator(Simulator):
         super().__init__(soc_library(platform, hardware), program, platform, table, echo)
 
     def record(self, cycles: range) -> "Iterator[Recording]":
-        """Runs on to the end of `cycles`, and gives every register's value in each of them."""
+        """Runs on through `cycles`, or to the program's end, and gives every register's values."""
         from .recorder import CHUNK_CYCLES, Recorder  # numpy is slow to import
 
         self._native.recorder.restype = c_void_p
@@ -57,3 +57,5 @@ class SocSimulator(Simulator):
             recorder.start(end - first)
             self.advance(end)
             yield recorder.stop()
+            if self.cycle < end:
+                return

@@ -15,5 +15,11 @@ CORES = os.cpu_count() or 1
 
 def parallel_map(job: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """`map` on threads: enough, as the jobs wait on outside programs or on native code."""
-    with ThreadPoolExecutor(CORES) as pool:
+    pool = ThreadPoolExecutor(CORES)
+    try:
         return list(pool.map(job, items))
+    except Exception:
+        pool.shutdown(cancel_futures=True)  # running jobs may be using the caller's files
+        raise
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C does not wait for them

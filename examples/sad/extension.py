@@ -69,7 +69,6 @@ extension = Extension(
         applications=("motion",),
         mmio_gain=0,
         cocotb_operations=20_000,
-        random_operations=20_000,
-        mutants=0,
+        random_operations=200_000,
     ),
 )

@@ -1,13 +1,14 @@
 """The cocotb driver and monitor of a unit's extension ports."""
 
-from collections.abc import Mapping
+from collections.abc import Generator
 from typing import Any
 
 from ...isa.reference import Op
 from ...isa.table import Table
 from .scoreboard import Observation
+from .script import Batch, Step
 
-__all__ = ["Driver", "Monitor", "Probe"]
+__all__ = ["Driver", "Monitor"]
 
 
 class _Pins:
@@ -24,17 +25,32 @@ class _Pins:
 
 
 class Driver(_Pins):
-    """Plays one hart. `pending` stays presented until `present` is given another, or None."""
-
-    pending: Op | None = None
+    """Plays one hart."""
 
     def present(self, op: Op | None) -> None:
-        self.pending = op
         self.valid.value = op is not None
         if op:
             self.op.value = self.names.index(op.name)
             for field, pin in self.operands.items():
                 pin.value = getattr(op, field)
+
+    def play(self, batch: Batch) -> Generator[Step | None, bool, None]:
+        """Sets the pins for one cycle at a time, and is then sent whether `ready` was high.
+
+        It yields a step in its last cycle of patience, and None in any other cycle.
+        """
+        for step in (step for step in batch if step.op.hart == self.hart):
+            for _ in range(step.gap):
+                self.present(None)
+                yield None
+            self.present(step.op)
+            for left in reversed(range(step.patience)):
+                if (yield None if left else step):
+                    break
+            else:
+                self.present(None)
+                yield None
+        self.present(None)
 
 
 class Monitor(_Pins):
@@ -51,17 +67,3 @@ class Monitor(_Pins):
         if self.ready.value:
             return Observation(op, int(self.rd.value), timed=False)
         return Observation(op, None, timed=bool(self.timed.value))
-
-
-class Probe:
-    """Reads the unit's `probe` output, whose fields have these widths, lowest first."""
-
-    def __init__(self, dut: Any, widths: Mapping[str, int]) -> None:
-        self._pin, self._widths = dut.probe, widths
-
-    def read(self) -> dict[str, int]:
-        bits, state = int(self._pin.value), {}
-        for name, width in self._widths.items():
-            state[name] = bits & (1 << width) - 1
-            bits >>= width
-        return state

@@ -1,52 +1,39 @@
-"""The cocotb test: random operations on all harts, checked in every cycle.
+"""The cocotb test: random operations on all harts, with results and state checked in every cycle.
 
-It runs inside the simulator's process; `job.py` starts that, and reads the result.
+It runs inside the simulator's process; `cocotb_run.py` starts that, and reads the result.
 """
 
 import pickle
+from collections.abc import Sequence
 from pathlib import Path
-from random import Random
 from typing import Any
 
 import cocotb
 from cocotb.triggers import Timer
 
-from ...toolchain.errors import blame
-from .job import JOB_FILE, RESULT_FILE, Job, Verification
-from .ports import Driver, Monitor, Probe
-from .scoreboard import Mismatch, Scoreboard
-
-BUSY = 0.85
-"""The chance that an idle hart presents an operation in a cycle."""
-INTERRUPTED = 0.1
-"""The chance that a waiting hart withdraws its operation in a cycle."""
-BURST_CYCLES, QUIET_CYCLES = 400, 80
-"""After each burst the harts hold still, to show that what still waits has a reason to."""
+from .cocotb_run import JOB_FILE, RESULT_FILE
+from .ports import Driver, Monitor
+from .script import Batch, Session, unpack
 
 
 class Bench:
-    def __init__(self, dut: Any, job: Job, probe: dict[str, int]) -> None:
-        self.dut, self.cycles = dut, 0
-        self.random = Random(job.seed)
-        self.stimulus = job.stimulus(self.random)
-        table = self.stimulus.table
-        self.drivers = [Driver(dut, table, hart) for hart in range(job.harts)]
-        self.monitors = [Monitor(dut, table, hart) for hart in range(job.harts)]
-        self.probe = Probe(dut, probe) if probe else None
-        self.scoreboard = Scoreboard(table, self.stimulus.reference, self.stimulus.outcome)
-        self.timed = set[int]()
-        # A unit without registers has no clock.
-        self.clk, self.rst = getattr(dut, "clk", None), getattr(dut, "rst", None)
+    """Clocks the unit itself, which takes half the time of a `Clock` and its edge triggers."""
+
+    def __init__(self, dut: Any, session: Session, harts: int, probe: Sequence[Any]) -> None:
+        self.dut, self.session, self.probe, self.cycles = dut, session, probe, 0
+        self.drivers = [Driver(dut, session.stimulus.table, hart) for hart in range(harts)]
+        self.monitors = [Monitor(dut, session.stimulus.table, hart) for hart in range(harts)]
+        self.clk = getattr(dut, "clk", None)  # a unit without registers has none
         self.settle = Timer(1, "step")
 
     async def reset(self) -> None:
         for driver in self.drivers:
             driver.present(None)
-        if self.rst is not None:
-            self.rst.value = 1
+        if self.clk is not None:
+            self.dut.rst.value = 1
             await self.settle
             await self.edge()
-            self.rst.value = 0
+            self.dut.rst.value = 0
 
     async def edge(self) -> None:
         if self.clk is not None:
@@ -54,57 +41,37 @@ class Bench:
             await self.settle
             self.clk.value = 0
 
-    async def cycle(self) -> bool:
-        """Checks one clock cycle, and says whether anything retired in it."""
-        await self.settle
-        observations = [seen for monitor in self.monitors if (seen := monitor.observe())]
-        self.scoreboard.check_cycle(observations)
-        await self.edge()
-        if self.probe:
-            self.scoreboard.check_state(self.probe.read())
-        self.cycles += 1
+    async def play(self, batch: Batch) -> None:
+        players = {driver.hart: driver.play(batch) for driver in self.drivers}
+        expiring = {hart: next(player) for hart, player in players.items()}
+        while players:
+            await self.settle
+            seen = [it for monitor in self.monitors if (it := monitor.observe())]
+            retired = {it.op.hart for it in seen if it.rd is not None}
+            withdrawn = [step for hart, step in expiring.items() if step and hart not in retired]
+            if seen:
+                self.session.check_cycle(self.cycles, seen, withdrawn)
 
-        retired = [seen.op.hart for seen in observations if seen.rd is not None]
-        self.timed = {seen.op.hart for seen in observations if seen.timed}
-        for hart in retired:
-            self.drivers[hart].present(None)
-        return bool(retired)
-
-    async def burst(self) -> None:
-        for _ in range(BURST_CYCLES):
-            for driver in self.drivers:
-                if driver.pending is None and self.random.random() < BUSY:
-                    driver.present(self.stimulus.draw(driver.hart))
-                elif driver.pending and self.random.random() < INTERRUPTED:
-                    driver.present(None)
-            await self.cycle()
-
-    async def hold_still(self) -> None:
-        quiet = 0
-        while quiet < QUIET_CYCLES and any(driver.pending for driver in self.drivers):
-            quiet = 0 if await self.cycle() else quiet + 1
-        for driver in self.drivers:
-            if driver.pending and driver.hart not in self.timed:
-                self.scoreboard.check_stuck(driver.pending)
+            await self.edge()
+            self.cycles += 1
+            if self.probe:
+                self.session.check_state(unpack(int(self.dut.probe.value), self.probe))
+            for hart, player in list(players.items()):
+                try:
+                    expiring[hart] = player.send(hart in retired)
+                except StopIteration:
+                    del players[hart], expiring[hart]
 
 
 @cocotb.test()
 async def unit_matches_reference(dut: Any) -> None:
     job, probe = pickle.loads(Path(JOB_FILE).read_bytes())
-    bench = Bench(dut, job, probe)
-    outcomes, failure = bench.scoreboard.outcomes, None
+    session, error = Session(job), None
+    bench = Bench(dut, session, job.harts, probe)
+    await bench.reset()
     try:
-        await bench.reset()
-        while (before := outcomes.total()) < job.operations:
-            await bench.burst()
-            await bench.hold_still()
-            if outcomes.total() == before:
-                raise Mismatch(f"nothing has retired in {BURST_CYCLES} cycles")
-    except Mismatch as mismatch:
-        failure = f"cycle {bench.cycles}, {mismatch}"
-    except Exception as error:
-        failure = f"cycle {bench.cycles}, the reference failed at {blame(error)}"
-
-    missed = sorted(bench.stimulus.goals() - set(outcomes))
-    result = Verification(job.seed, bench.cycles, dict(sorted(outcomes.items())), missed, failure)
-    Path(RESULT_FILE).write_bytes(pickle.dumps(result))
+        for batch in session.batches():
+            await bench.play(batch)
+    except Exception as raised:
+        error = raised
+    Path(RESULT_FILE).write_bytes(pickle.dumps(session.result(error)))

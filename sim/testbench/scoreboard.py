@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from ...isa.reference import Op, Reference
-from ...isa.table import Csr, Table
+from ...isa.table import Csr, Instruction, Table
 
-__all__ = ["Mismatch", "Observation", "Scoreboard"]
+__all__ = ["Mismatch", "Observation", "Scoreboard", "has_rd"]
 
 
 class Mismatch(AssertionError):
@@ -23,19 +23,25 @@ class Observation(NamedTuple):
     timed: bool
 
 
+def has_rd(operation: Instruction | Csr) -> bool:
+    return isinstance(operation, Csr) or bool(operation.rd)
+
+
 class Scoreboard:
     def __init__(self, table: Table, reference: Reference, outcome: Callable[[Op], str]) -> None:
         self._reference, self._outcome = reference, outcome
-        self._has_rd = {it.name for it in table.operations if isinstance(it, Csr) or it.rd}
-        self._last: list[Op] = []
+        self._has_rd = {it.name for it in table.operations if has_rd(it)}
+        self._last: list[Observation] = []
         self.outcomes = Counter[str]()
+        self.retired = 0
 
     def check_cycle(self, observations: Sequence[Observation]) -> None:
-        reference = self._reference
-        retired = [seen for seen in observations if seen.rd is not None]
-        for op, rd, timed in observations:
-            if rd is None and reference.stall(op) != timed:
-                raise Mismatch(f"{op}: the unit says wrongly whether time will end its wait")
+        reference, retired = self._reference, []
+        for seen in observations:
+            if seen.rd is not None:
+                retired.append(seen)
+            elif reference.stall(seen.op) != seen.timed:
+                raise Mismatch(f"{seen.op}: the unit says wrongly whether time will end its wait")
         if len(retired) > 1:
             retired.sort(key=lambda seen: reference.rank(seen.op))
 
@@ -43,10 +49,11 @@ class Scoreboard:
             expected = reference.execute(op)
             if expected is None:
                 raise Mismatch(f"{op}: the unit retired it, but the reference waits")
-            if op.name in self._has_rd and rd != expected:
+            if rd != expected and op.name in self._has_rd:
                 raise Mismatch(f"{op}: the unit gave {rd:#010x}, the reference {expected:#010x}")
             self.outcomes[self._outcome(op)] += 1
-        self._last = [seen.op for seen in retired]
+        self.retired += len(retired)
+        self._last = retired or self._last
 
     def check_state(self, state: Mapping[str, int]) -> None:
         """`state` is the unit's probe, after the last cycle checked."""
@@ -58,7 +65,7 @@ class Scoreboard:
                 if state.get(name) != expected.get(name)
             )
             raise Mismatch(
-                f"after {'; '.join(map(str, self._last)) or 'no operation'}: {differences}"
+                f"after {'; '.join(str(seen.op) for seen in self._last) or 'reset'}: {differences}"
             )
 
     def check_stuck(self, op: Op) -> None:

@@ -56,6 +56,9 @@ MIX = {
 }
 MOOD_OPERATIONS = 300
 """The weights are shaken up this often, so that mailboxes fill, epochs drain and edges vanish."""
+RELAY = range(250_000, 750_000)
+"""A long run spends these draws on one unbroken chain of messages: only that reaches the upper
+bits of the hop counts."""
 
 
 class XpdaisStimulus(Stimulus):
@@ -63,6 +66,7 @@ class XpdaisStimulus(Stimulus):
         super().__init__(TABLE, reference, random)
         self._model, self._sizes = reference, reference.parameters
         self._names: list[str] = []
+        self._drawn = 0
         self._care = 0.0  # the chance of a repair, where one is needed
 
     def goals(self) -> set[str]:
@@ -76,6 +80,9 @@ class XpdaisStimulus(Stimulus):
         return f"{op.name}: {self._model.code.name}"
 
     def draw(self, hart: int) -> Op:
+        self._drawn += 1
+        if self._drawn in RELAY and (relayed := self._relay(hart)):
+            return relayed
         if not self._names:
             weights = [weight * self.random.choice((0, 1, 1, 1, 3)) for weight, _ in MIX.values()]
             self._care = self.random.choice((0, 0.2, 0.6, 0.6))
@@ -84,6 +91,45 @@ class XpdaisStimulus(Stimulus):
         if self._chance(self._care) and (repair := self._repair(hart)):
             return repair
         return Op(hart, name, *self._operands(hart, name))
+
+    def _relay(self, hart: int) -> Op | None:
+        """Sends and keeps, so that stamps only grow, in an epoch with the largest budgets."""
+        model, machine, p = self._model, self._model.vm, self._sizes
+        lease, slot, most_hops = model.harts[hart].lease, p.epochs - 1, (1 << p.hop_bits) - 1
+        epoch = model.epochs.get(slot)
+        ledger = machine.ledger(epoch) if epoch else None
+        if not epoch or not ledger or ledger.state == vm.EpochState.Closed:
+            credit = EPOCH_CREDIT.pack(credit=(1 << p.credit_bits) - 1, epoch=slot)
+            return Op(hart, "begin", credit, most_hops)
+        if (
+            ledger.state == vm.EpochState.Sealing
+            or not lease
+            or machine.lease(lease.flow) is not lease
+        ):
+            return self._repair(hart)
+        flow = int(lease.flow)
+        spent_out = not ledger.unspent or machine.next_hop(flow, epoch) == most_hops
+        if spent_out or ledger.max_hops < most_hops or ledger.credit >> p.credit_bits - 1 == 0:
+            return Op(hart, "seal", slot)
+
+        target = flow if self._chance(0.7) else self.random.randrange(p.flows)
+        if self._chance(0.01):
+            return Op(hart, "xcontext")
+        if self._chance(0.003):
+            return Op(hart, "bind", self.random.randrange(p.flows))
+        if not machine.edge(flow, target):
+            return (
+                Op(hart, "admit", flow, target)
+                if machine.lease(target)
+                else Op(hart, "open", target)
+            )
+        if not machine.share(flow, epoch):
+            return Op(hart, "grant", EPOCH_CREDIT.pack(credit=ledger.unspent, epoch=slot), flow)
+        if model.flows[flow].epoch != epoch and not machine.queued(flow):
+            return Op(hart, "join", slot)
+        if self._drawn // len(model.harts) % 2:
+            return Op(hart, "send_poll", target, self.word())
+        return Op(hart, "keep_poll", self.word())
 
     def _repair(self, hart: int) -> Op | None:
         """The step that a hart most needs before it can do anything but be refused."""

@@ -15,7 +15,8 @@ BARE = ".globl _start, tohost\n_start: j _start\n.data\ntohost: .dword 0\n"
 
 
 def test_the_main_job_measures_both_workloads_in_both_variants_on_four_harts(tmp_path):
-    quick = written(tmp_path, "quick.toml", "[plan]\nsynthesis_runs = 1\ncocotb_operations = 2000")
+    plan = "[plan]\nsynthesis_runs = 1\nrandom_operations = 10_000\nmutants = 0"
+    quick = written(tmp_path, "quick.toml", plan)
     out = tmp_path / "report"
     out.mkdir()
     mine = written(out, "notes.txt", "mine")
@@ -40,8 +41,9 @@ def test_the_main_job_measures_both_workloads_in_both_variants_on_four_harts(tmp
     assert 0 < period["logic_without_unit"] <= period["soc_without_unit"]
 
     statuses = {it["id"]: it["status"] for it in report["gate"]["criteria"]}
-    assert len(statuses) == 7
-    assert (statuses.pop("v0-safety"), set(statuses.values())) == ("pass", {"missing"})
+    assert statuses == dict.fromkeys(("v0-safety", "refinement", "costs"), "pass") | dict.fromkeys(
+        ("v1-gain", "bottleneck", "architecture", "net-benefit"), "missing"
+    )
     assert pdais_json("gate", out, status=1) == report["gate"]
 
     page = (out / "report.html").read_text(encoding="utf-8")
@@ -64,10 +66,23 @@ def test_run_gives_the_programs_output_and_fails_with_it(tmp_path, on):
     assert result["cycles"] >= result["instret"][0] > 0
 
 
+def test_a_waveform_follows_the_registers_of_the_run(tmp_path):
+    source = written(
+        tmp_path, "a.c", "#include <pdais.h>\nint main(void) { csr_write(mscratch, 0x2d); }"
+    )
+    cycles = pdais_json("run", source, "--vcd", tmp_path / "a.vcd")["cycles"]
+    text = (tmp_path / "a.vcd").read_text()
+    identifier = re.search(r"\$var wire 32 (\S+) mscratch ", text)[1]
+    assert re.findall(rf"^b(\d+) {re.escape(identifier)}$", text, re.MULTILINE)[-1] == "101101"
+    assert re.findall(r"^#(\d+)$", text, re.MULTILINE)[-1] == str(2 * cycles - 1)
+
+
 def test_exported_verilog_passes_verify_as_a_users_own(tmp_path):
     pdais_json("export", "--out", tmp_path)
     assert {file.name for file in tmp_path.iterdir()} >= {"xpdais_unit.v", "xpdais.h", "rv_xpdais"}
-    test = pdais_json("verify", "--dut", tmp_path / "xpdais_unit.v", "--operations", "500")
+    test = pdais_json(
+        "verify", "--dut", tmp_path / "xpdais_unit.v", "--operations", "500", "--only", "cocotb"
+    )
     assert test["passed"]
     assert test["operations"] >= 500
 

@@ -19,7 +19,10 @@ from pdais.cost_model.gate import judge
 from pdais.cost_model.page import render_page
 from pdais.cost_model.plan import CRITERIA, Plan
 from pdais.cost_model.summary import summarise
-from pdais.sim.testbench.job import Verification
+from pdais.sim.formal import Proof, Status
+from pdais.sim.testbench.checks import Checks
+from pdais.sim.testbench.mutation import Mutants
+from pdais.sim.testbench.script import Verification
 from pdais.toolchain.errors import InputError
 
 JUDGEABLE = ("v0-safety", "refinement", "costs", "net-benefit")
@@ -48,8 +51,14 @@ def row(variant, cycles, pj, workload="app", failure=None):
     )
 
 
+def checks(operations=10**6, missed=(), failure=None, proof="proved", mutants=100):
+    run = Verification(1, 1, {"op": operations}, list(missed), failure)
+    proofs = [Proof("safe", "it is safe", "as built", Status(proof), "by induction")]
+    return Checks(run, run, Mutants(mutants, mutants, 0, []), proofs)
+
+
 def evidence(*, opcode=(100, 100), mmio=110, unit=50, periods=(), plan=(), **parts):
-    plan = Plan(**{"criteria": JUDGEABLE, "applications": ["app"], "mutants": 0, **dict(plan)})
+    plan = Plan(**{"criteria": JUDGEABLE, "applications": ["app"], **dict(plan)})
     technology = dict.fromkeys(("name", "description", "credit"), "made up")
     named = {"extension": "x", "effort": "standard", "technology": technology}
     good = Evidence(
@@ -61,7 +70,7 @@ def evidence(*, opcode=(100, 100), mmio=110, unit=50, periods=(), plan=(), **par
             "soc_without_unit": runs(420),
         },
         workloads=[row("software", 200, 150), row("opcode", *opcode), row("mmio", mmio, 100)],
-        cocotb=Verification(1, 1, {"op": 1_000_000}, [], None),
+        verification=checks(),
         safety=[Check(group="faults", name="F01", passed=True)],
     )
     return replace(good, **parts)
@@ -85,7 +94,8 @@ def test_complete_and_good_evidence_is_a_go():
         ({"unit": 81}, "net-benefit"),
         ({"periods": (7, 7, 7)}, "net-benefit"),  # half the cycles, on a slower clock
         ({"workloads": [row("opcode", 1, 1, failure="wrong")]}, "net-benefit"),
-        ({"cocotb": Verification(1, 1, {"op": 10**6}, [], "cycle 3")}, "refinement"),
+        ({"verification": checks(failure="cycle 3")}, "refinement"),
+        ({"verification": checks(proof="failed")}, "refinement"),
         ({"safety": [Check(group="faults", name="F01", passed=False)]}, "v0-safety"),
     ],
 )
@@ -101,9 +111,10 @@ def test_one_failure_is_a_no_go(changes, criterion):
         ({"plan": {"baselines": ["software", "lock"]}}, ["net-benefit"]),
         ({"plan": {"applications": []}}, ["net-benefit"]),
         ({"plan": {"synthesis_runs": 4}}, ["costs"]),
-        ({"plan": {"mutants": 100}}, ["costs"]),
-        ({"cocotb": Verification(1, 1, {"op": 999_999}, [], None)}, ["refinement"]),
-        ({"cocotb": Verification(1, 1, {"op": 10**6}, ["other"], None)}, ["refinement"]),
+        ({"verification": checks(mutants=99)}, ["costs"]),
+        ({"verification": checks(operations=999_999)}, ["refinement"]),
+        ({"verification": checks(proof="unknown")}, ["refinement"]),
+        ({"verification": checks(missed=["other"])}, ["refinement"]),
         ({"safety": []}, ["v0-safety"]),
         ({"synthesis": None}, ["costs", "net-benefit"]),
         ({"plan": {"criteria": CRITERIA}}, ["v1-gain", "bottleneck", "architecture"]),
@@ -120,7 +131,7 @@ def test_stored_evidence_reads_back_whole_even_with_other_line_ends(tmp_path):
     assert read_evidence(tmp_path) == evidence()
 
 
-@pytest.mark.parametrize("name", ["synthesis", "workloads", "cocotb", "safety"])
+@pytest.mark.parametrize("name", ["synthesis", "workloads", "verification", "safety"])
 @pytest.mark.parametrize("harm", ["edit", "delete", "swap"])
 def test_harmed_evidence_is_missing_and_the_file_is_named(tmp_path, name, harm):
     ours, other = tmp_path / "ours", tmp_path / "other"

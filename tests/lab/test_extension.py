@@ -1,5 +1,6 @@
 """Extensions other than Xpdais, through the same path."""
 
+import shlex
 import shutil
 
 import pytest
@@ -9,6 +10,8 @@ from amaranth.lib.wiring import In
 from support import ROOT, SIMULATORS, needs_spike, pdais, pdais_json, written
 
 from pdais import lab
+
+pytestmark = pytest.mark.filterwarnings("ignore::amaranth.hdl.UnusedElaboratable")
 
 SAD = ROOT / "examples" / "sad"
 
@@ -23,7 +26,7 @@ def edited_sad(tmp_path, old, new):
 
 def test_the_example_goes_from_its_folder_to_a_verdict_that_an_edit_makes_stale(tmp_path):
     folder, out = shutil.copytree(SAD, tmp_path / "my sad µ"), tmp_path / "out put"
-    config = written(tmp_path, "quick.toml", "[plan]\nsynthesis_runs = 1")
+    config = written(tmp_path, "quick.toml", "[plan]\nsynthesis_runs = 1\nmutants = 20")
     report = pdais_json("report", "--ext", folder, "--harts", "1", "--config", config, "--out", out)
 
     software, opcode = report["results"]
@@ -31,6 +34,9 @@ def test_the_example_goes_from_its_folder_to_a_verdict_that_an_edit_makes_stale(
     assert (opcode["answer"]["row"], opcode["answer"]["word"]) == (3, 2)
     assert [it["id"] for it in report["gate"]["criteria"]] == ["refinement", "costs", "net-benefit"]
     assert report["gate"]["verdict"] == "go"
+    mutants = report["verification"]["mutants"]
+    assert mutants["killed"] >= 15
+    assert mutants["killed"] + mutants["equivalent"] + len(mutants["survivors"]) == 20
     assert "synthesis_runs is 1, not 3" in report["departures"]
 
     assert pdais("gate", out, "--ext", folder).returncode == 0
@@ -43,8 +49,20 @@ def test_the_example_goes_from_its_folder_to_a_verdict_that_an_edit_makes_stale(
 
 def test_one_wrong_bit_is_reported_with_the_operands_and_both_results(tmp_path):
     folder = edited_sad(tmp_path, "rd.eq(sum(differences))", "rd.eq(sum(differences) & 511)")
-    failure = pdais_json("verify", "--ext", folder, "--harts", "1", status=1)["failure"]
-    assert all(part in failure for part in ("sad4", "rs1=", "the unit gave", "the reference"))
+    found = pdais_json("verify", "--ext", folder, "--harts", "1", "--out", tmp_path, status=1)
+    assert all(it in found["failure"] for it in ("sad4", "rs1=", "the unit gave", "the reference"))
+    assert len(found["shrunk"]["steps"]) == 1
+    again = pdais_json(*shlex.split(found["repeat"])[1:], "--out", tmp_path, status=1)
+    assert again["failure"] == found["failure"]
+
+
+def test_mutants_survive_a_run_that_is_too_short_to_find_them():
+    subject = lab.load(SAD, {"plan": {"mutants": 20}}, harts=1)
+    brief, long = (
+        lab.verify(subject, only=["mutation"], operations=n).mutants for n in (1, 20_000)
+    )
+    assert brief.killed < long.killed
+    assert brief.equivalent == long.equivalent
 
 
 @needs_spike
@@ -133,7 +151,11 @@ def wide_extension():
 
 
 def test_stimulus_for_immediates_third_sources_and_csrs_comes_from_the_table():
-    test = lab.verify(lab.load(wide_extension(), harts=2), operations=2000)
+    checks = lab.verify(
+        lab.load(wide_extension(), harts=2), only=["cocotb", "random"], operations=2000
+    )
+    test = checks.cocotb
+    assert checks.random == test
     assert (test.failure, sorted(test.outcomes)) == (None, ["addk", "mix", "xbias"])
 
 

@@ -14,16 +14,22 @@ TINY = {"flows": 3, "epochs": 1, "permits": 1, "depth": 1, "credit_bits": 3, "ho
 ODD = {"flows": 6, "epochs": 3, "permits": 3, "depth": 3, "credit_bits": 5, "handle_bits": 2}
 
 
-def test_100_000_random_operations_match_the_vm_and_cover_every_outcome():
-    test = lab.verify(REFERENCE)
+def test_100_000_random_operations_match_the_vm_under_cocotb_and_cover_every_outcome():
+    test = lab.verify(REFERENCE, only=["cocotb"]).cocotb
     assert test.failure is None
     assert test.operations >= 100_000
     assert test.missed == []
 
 
+def test_the_native_bench_sees_cycle_for_cycle_what_cocotb_sees():
+    checks = lab.verify(REFERENCE, only=["cocotb", "random"], operations=3000, seed=7)
+    assert checks.random == checks.cocotb
+
+
 @pytest.mark.parametrize(("harts", "sizes"), [(1, TINY), (5, ODD)])
 def test_other_sizes_match_too_with_counters_so_narrow_that_they_run_out(harts, sizes):
-    test = lab.verify(lab.load(config={"xpdais": sizes}, harts=harts), operations=15_000, seed=2)
+    subject = lab.load(config={"xpdais": sizes}, harts=harts)
+    test = lab.verify(subject, only=["random"], operations=100_000, seed=2).random
     assert test.failure is None
     assert test.outcomes["send: NO_CREDIT"]
     assert test.outcomes["reserve: NO_PERMIT_SLOT"]
@@ -39,9 +45,15 @@ class RefundingAllocator(CreditAllocator):
             m.d.sync += unspent.eq(unspent + self.burned[e])
 
 
-def test_a_planted_refund_of_cancelled_credit_is_caught(monkeypatch):
+def test_a_planted_refund_of_cancelled_credit_is_caught_and_shrunk(monkeypatch, tmp_path):
     monkeypatch.setattr("pdais.rtl.xpdais.unit.CreditAllocator", RefundingAllocator)
-    refunding = replace(XPDAIS, unit=XpdaisUnit)
-    test = lab.verify(lab.load(refunding, {"xpdais": TINY}, harts=2))
-    assert "cancel" in test.failure or "rebind" in test.failure or "close" in test.failure
+    subject = lab.load(replace(XPDAIS, unit=XpdaisUnit), {"xpdais": TINY}, harts=2)
+    test = lab.verify(subject, only=["cocotb"]).cocotb
     assert "epoch0_unspent is" in test.failure
+
+    short = lab.explain(test, tmp_path, subject)
+    names = [step.split()[4].strip(",") for step in short.steps]
+    assert len(names) <= 12
+    assert {"open", "begin", "reserve"} < set(names)
+    assert names[-1] in ("cancel", "rebind", "close")
+    assert "epoch0_unspent" in short.waveform.read_text()

@@ -4,10 +4,7 @@ import os
 import pickle
 import sys
 import tempfile
-from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
-from random import Random
 
 import cloudpickle
 
@@ -16,48 +13,12 @@ from ...toolchain.errors import CheckFailed, ToolError
 from ...toolchain.programs import run
 from ...toolchain.progress import step
 from ..verilator import build_executable
-from .stimulus import Stimulus
+from .script import Job, Verification
 
-__all__ = ["Job", "Verification", "run_cocotb"]
+__all__ = ["run_cocotb"]
 
 JOB_FILE, RESULT_FILE = "job.pickle", "result.pickle"
 SHARED_RUNTIME = ("-l:libstdc++.so.6", "-l:libgcc_s.so.1")  # as cocotb's own libraries need it
-
-
-@dataclass(frozen=True)
-class Job:
-    stimulus: Callable[[Random], Stimulus]
-    """Makes the stimulus and its reference."""
-    harts: int
-    operations: int
-    seed: int
-
-
-@dataclass(frozen=True)
-class Verification:
-    seed: int
-    cycles: int
-    outcomes: dict[str, int]
-    """How often each pair of operation and result was seen, and matched."""
-    missed: list[str]
-    failure: str | None
-
-    @property
-    def operations(self) -> int:
-        return sum(self.outcomes.values())
-
-    def as_json(self) -> dict[str, object]:
-        goals = len(self.outcomes) + len(self.missed)
-        return {
-            "passed": self.failure is None,
-            "failure": self.failure,
-            "operations": self.operations,
-            "cycles": self.cycles,
-            "seed": self.seed,
-            "coverage": len(self.outcomes) / goals,
-            "goals": goals,
-            "missed": self.missed,
-        }
 
 
 def run_cocotb(design: Design, job: Job) -> Verification:
@@ -91,7 +52,7 @@ def run_cocotb(design: Design, job: Job) -> Verification:
         tempfile.TemporaryDirectory(prefix="pdais-") as scratch,
     ):
         folder = Path(scratch)
-        (folder / JOB_FILE).write_bytes(cloudpickle.dumps((job, dict(design.probe))))
+        (folder / JOB_FILE).write_bytes(cloudpickle.dumps((job, design.probe)))
         log = run("cocotb", [simulator], cwd=folder, env=environment)
         # cocotb exits with 0 even when the test has crashed.
         if not (folder / RESULT_FILE).exists():

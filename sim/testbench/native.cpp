@@ -1,0 +1,105 @@
+// Plays a batch of steps on a Verilated unit, as `ports.Driver` does under cocotb, and logs each
+// cycle in which a port was valid. The generated `unit.h` lists the ports.
+
+#include "Vtop.h"
+#include "recorder.h"
+#include "unit.h"
+
+struct Step {
+    uint32_t hart, op, rs1, rs2, rs3, imm, gap, patience;
+};
+enum What : uint32_t { RETIRED, WAITED, WAITED_TIMED, WITHDRAWN = 4 };
+struct Entry {
+    uint32_t cycle, step, what, rd;
+};
+
+struct Bench {
+    VerilatedContext context;
+    Vtop top{&context};
+    Recorder recorder{context};
+    uint32_t cycle = 0;
+};
+
+// Not every unit has every pin.
+#define SET(pin, value) [&](auto& top) { if constexpr (requires { top.pin; }) top.pin = value; }(top)
+#define PIN(hart, name) ports___05F##hart##___05F##name
+
+static void edge(Vtop& top) {
+    SET(clk, 1);
+    top.eval();
+    SET(clk, 0);
+}
+
+struct Hart {
+    uint32_t step = -1, idle = 0, patience = 0;
+
+    void take_next(uint32_t id, const Step* steps, uint32_t count) {
+        do ++step; while (step < count && steps[step].hart != id);
+        if (step < count) idle += steps[step].gap, patience = steps[step].patience;
+    }
+};
+
+extern "C" {
+
+Bench* create(uint32_t mutant) {
+    Bench* bench = new Bench;
+    Vtop& top = bench->top;
+    SET(mutant, mutant);
+    SET(rst, 1);
+    top.eval();
+    edge(top);
+    SET(rst, 0);
+    return bench;
+}
+
+void destroy(Bench* bench) { delete bench; }
+Recorder* recorder(Bench* bench) { return &bench->recorder; }
+
+const void* probe(Bench* bench) {
+    return [](auto& top) -> const void* {
+        if constexpr (requires { top.probe; }) return &top.probe;
+        else return nullptr;
+    }(bench->top);
+}
+
+// Returns the number of entries written to `log`.
+uint32_t play(Bench* bench, const Step* steps, uint32_t count, Entry* log) {
+    Vtop& top = bench->top;
+    Entry* entry = log;
+    Hart harts[HARTS];
+    for (uint32_t id = 0; id < HARTS; ++id) harts[id].take_next(id, steps, count);
+
+    for (;; ++bench->cycle) {
+        bool busy = false;
+#define X(id)                                                                         \
+        busy |= harts[id].step < count || harts[id].idle;                             \
+        if ((top.PIN(id, valid) = harts[id].step < count && !harts[id].idle)) {       \
+            const Step& step = steps[harts[id].step];                                 \
+            top.PIN(id, op) = step.op, top.PIN(id, rs1) = step.rs1;                   \
+            top.PIN(id, rs2) = step.rs2;                                              \
+            SET(PIN(id, rs3), step.rs3), SET(PIN(id, imm), step.imm);                 \
+        }
+        FOR_EACH_HART(X)
+#undef X
+        if (!busy) return entry - log;
+        top.eval();
+        bench->recorder.sample();
+
+#define X(id)                                                                         \
+        if (Hart& hart = harts[id]; !top.PIN(id, valid)) {                            \
+            hart.idle -= hart.idle > 0;                                               \
+        } else if (top.PIN(id, ready)) {                                              \
+            *entry++ = {bench->cycle, hart.step, RETIRED, top.PIN(id, rd)};           \
+            hart.take_next(id, steps, count);                                         \
+        } else {                                                                      \
+            const uint32_t withdrawn = --hart.patience ? 0 : WITHDRAWN;               \
+            const uint32_t what = top.PIN(id, timed) ? WAITED_TIMED : WAITED;         \
+            *entry++ = {bench->cycle, hart.step, what | withdrawn, 0};                \
+            if (withdrawn) hart.idle = 1, hart.take_next(id, steps, count);           \
+        }
+        FOR_EACH_HART(X)
+#undef X
+        edge(top);
+    }
+}
+}

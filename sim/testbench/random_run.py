@@ -1,0 +1,71 @@
+"""A long random run on the native bench; if it fails, the few steps that suffice to fail it."""
+
+from collections.abc import Callable
+from itertools import groupby
+from pathlib import Path
+
+from ...rtl.design import Design
+from ...toolchain.progress import step
+from ..waveform import write_vcd
+from .native import NativeBench, unit_library
+from .script import Batch, Job, Session, Step, Verification
+
+__all__ = ["RandomRun"]
+
+SHRINK_BUDGET = 1_500_000
+"""Steps that may be replayed in the search for a shorter failure: under a minute's worth."""
+
+Script = list[tuple[int, Step]]
+"""Steps, each with the number of its batch."""
+
+
+class RandomRun:
+    def __init__(self, design: Design, job: Job) -> None:
+        self._design, self._job = design, job
+        self._library = unit_library(design, job.harts)
+
+    def check(self, keep: Callable[..., object] = lambda *_: None, mutant: int = 0) -> Verification:
+        session = Session(self._job)
+        with self.bench(session, mutant) as bench:
+            return bench.check(session, session.batches(), keep)
+
+    def bench(self, session: Session, mutant: int = 0) -> NativeBench:
+        return NativeBench(self._library, self._design, session.stimulus.table, mutant)
+
+    def shrunk(self, waveform: Path) -> tuple[list[Batch], Verification]:
+        """For a run that fails: a short script that fails too, how it does, and its waveform."""
+        played: list[Batch] = []
+        self.check(lambda batch, _: played.append(batch))
+        script = [(number, it) for number, batch in enumerate(played) for it in batch]
+        with step("Shrinking the failure"):
+            batches = _batches(self._shrink(script))
+
+        session = Session(self._job)
+        with self.bench(session) as bench:
+            recorder = bench.recorder()
+            recorder.start(sum(it.gap + it.patience + 1 for batch in batches for it in batch))
+            result = bench.check(session, batches)
+            write_vcd(waveform, self._design.top, [recorder.stop()])
+        return batches, result
+
+    def _shrink(self, script: Script) -> Script:
+        """Drops ever smaller runs of steps, as long as what is left still fails."""
+        budget, size = SHRINK_BUDGET, len(script) // 2
+        while size and budget > 0:
+            before = len(script)
+            for end in range(len(script), 0, -size):
+                shorter = script[: max(0, end - size)] + script[end:]
+                budget -= len(shorter)
+                if budget > 0 and self._fails(shorter):
+                    script = shorter
+            size = size // 2 or int(len(script) < before)
+        return script
+
+    def _fails(self, script: Script) -> bool:
+        session = Session(self._job)
+        with self.bench(session) as bench:
+            return bench.check(session, _batches(script)).failure is not None
+
+
+def _batches(script: Script) -> list[Batch]:
+    return [[it for _, it in steps] for _, steps in groupby(script, lambda entry: entry[0])]
