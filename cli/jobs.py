@@ -32,9 +32,12 @@ def register(commands: Any) -> None:
 
     it = command(run, *subject)
     it.add_argument("files", metavar="FILE", nargs="+", help=".c and .S sources, or one ELF")
-    it.add_argument("--on", choices=("rtl", "spike"), default="rtl", help="default: rtl")
+    it.add_argument(
+        "--on", choices=("rtl", "spike", "lockstep"), default="rtl", help="default: rtl"
+    )
     it.add_argument("--max-cycles", metavar="N", type=int, help="default: 50 million")
     it.add_argument("--vcd", metavar="FILE", help="write every register and port of the RTL")
+    it.add_argument("--trace", metavar="FILE", help="write a PDAIS trace; on lockstep or spike")
     it.add_argument("--no-unit", action="store_true", help="run on the SoC without the unit")
     it.add_argument("-I", dest="includes", metavar="DIR", action="append", default=[])
     it.add_argument("-D", dest="defines", metavar="NAME[=VALUE]", action="append", default=[])
@@ -102,7 +105,7 @@ def gate(args: Namespace) -> Outcome:
 
 
 def run(args: Namespace) -> Outcome:
-    """run a program on the RTL or on Spike, on one hart unless told"""
+    """run a program on the RTL, on Spike, or on both; one hart unless told"""
     from ..lab.running import GENERAL_PURPOSE
 
     def echo(output: bytes) -> None:
@@ -117,6 +120,7 @@ def run(args: Namespace) -> Outcome:
         includes=args.includes,
         defines={name: value if equals else 1 for name, equals, value in defines},
         vcd=args.vcd,
+        trace=args.trace,
         with_unit=not args.no_unit,
         echo=None if args.json else echo,
         **({} if args.max_cycles is None else {"max_cycles": args.max_cycles}),

@@ -50,7 +50,7 @@ def build_program(
         objects = {folder / f"{n}-{s.stem}.o": s.absolute() for n, s in enumerate(sources)}
         try:
             for output, source in objects.items():
-                clang("-c", *options, *flags, source, "-o", output)
+                clang("-c", "-gline-tables-only", *options, *flags, source, "-o", output)
             _link(folder / "program.elf", [*objects, *libraries], platform)
         except ProgramFailed as error:
             said = error.output.replace(f"{folder}/", "").replace(f"{Path.cwd()}/", "").strip()

@@ -1,8 +1,10 @@
 """Loads an ELF file as a program that the SoC can run, or says why it cannot."""
 
 import io
+import os
 from bisect import bisect_right
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 
 from elftools.common.exceptions import ELFError
@@ -31,6 +33,7 @@ class Program:
     """The symbols in its code, by rising address."""
     code_bytes: int
     data_bytes: int
+    elf: bytes = field(repr=False)
 
     def locate(self, pc: int) -> str:
         """An address as `0x80000124 (main+0x1c)`."""
@@ -39,6 +42,22 @@ class Program:
             return f"{pc:#010x}"
         address, name = self.labels[after - 1]
         return f"{pc:#010x} ({name}+{pc - address:#x})"
+
+    def source_line(self, pc: int) -> str | None:
+        """As `main.c:12`, if the program has debugging information for that address."""
+        elf = ELFFile(io.BytesIO(self.elf))
+        for unit in elf.get_dwarf_info().iter_CUs() if elf.has_dwarf_info(strict=True) else ():
+            if lines := unit.dwarfinfo.line_program_for_CU(unit):
+                states = (entry.state for entry in lines.get_entries() if entry.state)
+                for state, after in pairwise(states):
+                    if (
+                        not state.end_sequence
+                        and state.address <= pc < after.address
+                        and state.line
+                    ):
+                        file = lines["file_entry"][state.file - (lines["version"] < 5)]
+                        return f"{Path(os.fsdecode(file.name)).name}:{state.line}"
+        return None
 
 
 def load_elf(path: Path, platform: Platform, *, name: str | None = None) -> Program:
@@ -50,7 +69,7 @@ def load_elf(path: Path, platform: Platform, *, name: str | None = None) -> Prog
     try:
         elf = ELFFile(io.BytesIO(content))
         _check_architecture(elf)
-        return _load(elf, platform)
+        return _load(elf, content, platform)
     except InputError as error:
         raise InputError(f"{name} {error}") from None
     except (ELFError, ConstructError, ValueError, OverflowError) as error:
@@ -70,7 +89,7 @@ def _check_architecture(elf: ELFFile) -> None:
         raise InputError(f"needs floating-point registers, which the core lacks: {advice}")
 
 
-def _load(elf: ELFFile, platform: Platform) -> Program:
+def _load(elf: ELFFile, file: bytes, platform: Platform) -> Program:
     tables = (it for it in elf.iter_sections() if isinstance(it, SymbolTableSection))
     symbols = [symbol for table in tables for symbol in table.iter_symbols()]
     addresses = {symbol.name: symbol["st_value"] for symbol in symbols}
@@ -126,6 +145,7 @@ def _load(elf: ELFFile, platform: Platform) -> Program:
         labels=tuple(sorted(labels)),
         code_bytes=code_bytes,
         data_bytes=sum(section["sh_size"] for section in sections.values()) - code_bytes,
+        elf=file,
     )
 
 

@@ -1,6 +1,7 @@
 """The protocol of a reference model: what an extension's instructions do, in plain Python."""
 
-from typing import Any, NamedTuple
+from contextlib import AbstractContextManager
+from typing import Any, BinaryIO, NamedTuple
 
 __all__ = ["Op", "Reference"]
 
@@ -44,6 +45,10 @@ class Reference:
         Ranks are asked for before any of that cycle's operations is executed.
         """
         return 0
+
+    def tracing(self, file: BinaryIO) -> AbstractContextManager[None] | None:
+        """A context in which a fresh model writes its trace; None if it has no trace format."""
+        return None
 
     def snapshot(self) -> dict[str, int]:
         """State to compare with the fields of the unit's `probe` output after every cycle."""

@@ -30,7 +30,7 @@ def examine_tools(*, install: bool = False) -> list[Tool]:
         else Tool(
             "Spike",
             "unavailable",
-            "only `run --on spike` needs it; Linux x86-64, Python 3.11 or 3.12",
+            "only for `run --on spike` and `lockstep`; Linux x86-64, Python 3.11 or 3.12",
         ),
         Tool("libpython", "found", "for cocotb", libpython)
         if libpython

@@ -1,10 +1,12 @@
-"""Runs a user's program on the RTL or on Spike."""
+"""Runs a user's program on the RTL, on Spike, or on both in lockstep."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 from ..firmware.build import SOURCE_SUFFIXES, build_program
 from ..firmware.program import Program, load_elf
+from ..sim.lockstep import Lockstep
 from ..sim.simulator import MAX_CYCLES, Echo, Run
 from ..sim.soc import SocSimulator
 from ..sim.spike import SpikeSimulator
@@ -29,27 +31,48 @@ def run(
     defines: Mapping[str, object] = {},
     with_unit: bool = True,
     vcd: AnyPath | None = None,
+    trace: AnyPath | None = None,
     echo: Echo | None = None,
 ) -> Run:
-    """`files` are C and assembly sources, or one ELF. `echo` is given the output as it comes."""
+    """`files` are C and assembly sources, or one ELF. `echo` is given the output as it comes.
+
+    `vcd` is a file for the RTL's waveform, and `trace` one for the reference model's trace.
+    """
     subject = subject or load(soc_defaults=GENERAL_PURPOSE)
+    if on not in ("rtl", "spike", "lockstep"):
+        raise InputError(f"cannot run on {on}; choose rtl, spike or lockstep")
     if max_cycles < 1:
         raise InputError(f"the cycle limit is {max_cycles}, but it should be at least 1")
-    if vcd is not None:
-        if on != "rtl":
-            raise InputError("only a run on the RTL has a waveform")
-        make_folder(Path(vcd).parent)
+    if vcd and on == "spike":
+        raise InputError("Spike has no waveform: run on rtl or lockstep")
+    if trace and (on == "rtl" or not with_unit):
+        raise InputError(
+            "a trace is the reference model's: run with the unit, on lockstep or spike"
+        )
     program = _program([Path(file) for file in files], subject, includes, defines)
-    platform = subject.platform
-    if on == "rtl":
-        simulator = SocSimulator(program, platform, subject.hardware if with_unit else None, echo)
-    elif on == "spike":
-        extension = (subject.extension.table, subject.reference()) if with_unit else None
-        simulator = SpikeSimulator(program, platform, extension, echo)
-    else:
-        raise InputError(f"cannot run on {on}; choose rtl or spike")
-    with simulator:
-        if vcd is not None and isinstance(simulator, SocSimulator):
+    for output in filter(None, (vcd, trace)):
+        make_folder(Path(output).parent)
+
+    with ExitStack() as stack:
+        platform, table = subject.platform, subject.extension.table
+        reference = subject.reference() if with_unit and on != "rtl" else None
+        if on == "spike":
+            simulator = SpikeSimulator(program, platform, reference and (table, reference), echo)
+        elif on == "lockstep":
+            simulator = Lockstep(
+                program, platform, reference and (subject.hardware, reference), echo
+            )
+        else:
+            simulator = SocSimulator(
+                program, platform, subject.hardware if with_unit else None, echo
+            )
+        stack.enter_context(simulator)
+
+        if trace and reference:
+            if not (tracing := reference.tracing(stack.enter_context(Path(trace).open("wb")))):
+                raise InputError(f"the reference model of {subject.name} has no trace")
+            stack.enter_context(tracing)
+        if vcd and isinstance(simulator, SocSimulator):
             from ..sim.waveform import write_vcd  # numpy is slow to import
 
             write_vcd(Path(vcd), "soc", simulator.record(range(max_cycles)))

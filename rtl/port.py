@@ -22,7 +22,8 @@ class Port(wiring.Signature):
     interrupt. An instruction that is squashed, or traps, is never presented. `ready` may depend on
     the request.
 
-    `timed` tells the simulator that a wait will end by itself, and so is no deadlock.
+    `timed` says that a timeout is counting down: the one change of state that a wait may make. It
+    makes the state Dirty, and tells a simulator that the wait is no deadlock.
     """
 
     def __init__(self, table: Table) -> None:

@@ -20,7 +20,7 @@ HERE = Path(__file__).parent
 ISA = HERE.parent / "isa"
 # Taken once: an edit during a long run must not put the code already loaded under a new key.
 SOURCES = digest(HERE, [sorted(folder.glob("*.py")) for folder in (ISA, ISA / "xpdais")])
-STATUS_FIELDS = ("pc", "insn", "retire", "trap", "wait", "timed")
+STATUS_FIELDS = ("pc", "insn", "retire", "trap", "wait", "interrupt", "alarm", "counting", "result")
 
 
 @dataclass(frozen=True)
@@ -62,8 +62,7 @@ def unit_design(harts: int, hardware: Hardware) -> Design:
     top = f"{hardware.table.name}_unit"
     verilog = _verilog(top, lambda: hardware.unit(harts), harts, hardware)
     probe = json.loads(verilog.with_name("probe.json").read_bytes())
-    monitors = [f"ports__{hart}__timed" for hart in range(harts)] + ["probe"] * bool(probe)
-    return Design(top, verilog, monitors=tuple(monitors), probe=tuple(probe.items()))
+    return Design(top, verilog, monitors=("probe",) if probe else (), probe=tuple(probe.items()))
 
 
 def unit_fingerprint(unit: Any) -> str:

@@ -106,12 +106,18 @@ class Simulator:
     def advance(self, until: int) -> None:
         """Runs to that cycle, unless the program ends or gets stuck first."""
         while self.cycle < until and self._host.exit_code is None and not self._stuck:
-            stop = self._native.run(self._handle, c_uint64(min(until, self.cycle + SLICE_CYCLES)))
+            stop = self._run_natively(min(until, self.cycle + SLICE_CYCLES))
             if stop == _Stop.HOST:
-                self._host.serve()
+                self._serve()
             elif self._failure:
                 raise self._failure
             self._stuck = stop == _Stop.STUCK
+
+    def _serve(self) -> None:
+        self._host.serve()
+
+    def _run_natively(self, until: int) -> int:
+        return self._native.run(self._handle, c_uint64(until))
 
     def run(self, max_cycles: int = MAX_CYCLES) -> Run:
         self.advance(max_cycles)

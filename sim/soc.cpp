@@ -16,6 +16,9 @@ struct Soc {
     Watcher watcher;
     uint32_t* memory;  // Python's, in the order of addresses
     std::vector<uint32_t> fetched[HARTS];
+    bool logging = false;
+    std::vector<Event> events;
+    size_t complete = 0;  // the events after these still lack their results
 };
 
 // One clock edge of an SRAM. Returns what its output will be after the edge.
@@ -35,12 +38,39 @@ static inline uint32_t word_index(int bank, uint32_t row) {
 #define PIN(port, pin) top.port##___05F##pin
 #define ACCESS(port, word) access(word, PIN(port, we), PIN(port, wdata), PIN(port, rdata))
 
+// A result is written a cycle after its instruction retires.
+static void complete_events(Soc& soc) {
+    Vtop& top = soc.top;
+#define X(hart, status, fetch) PIN(status, result),
+    const uint32_t results[] = {FOR_EACH_HART(X)};
+#undef X
+    for (; soc.complete < soc.events.size(); ++soc.complete)
+        if (Event& event = soc.events[soc.complete]; event.kind == Event::RETIRED)
+            event.value = results[event.hart];
+}
+
+static void log(Soc& soc) {
+    Vtop& top = soc.top;
+    complete_events(soc);
+#define X(hart, status, fetch)                                                             \
+    if (PIN(status, retire) | PIN(status, trap) | PIN(status, counting))                   \
+        soc.events.push_back({PIN(status, retire)      ? Event::RETIRED                    \
+                              : !PIN(status, trap)     ? Event::COUNTED_DOWN               \
+                              : PIN(status, interrupt) ? Event::INTERRUPTED                \
+                                                       : Event::TRAPPED,                   \
+                              uint32_t(soc.watcher.shared.cycle), hart, PIN(status, pc),   \
+                              PIN(status, insn), PIN(status, interrupt)});
+    FOR_EACH_HART(X)
+#undef X
+}
+
 static inline Stop cycle(Soc& soc) {
     Vtop& top = soc.top;
     Watcher& watcher = soc.watcher;
     top.clk = 0;
     top.eval();
     soc.recorder.sample();
+    if (soc.logging) log(soc);
 
 #define X(hart, status, fetch)                                                             \
     if (PIN(status, retire))                                                               \
@@ -49,7 +79,7 @@ static inline Stop cycle(Soc& soc) {
         watcher.trapped(hart, PIN(status, pc));                                            \
     else if (PIN(status, wait))                                                            \
         watcher.waits(hart, PIN(status, pc), PIN(status, insn), PIN(status, wait));        \
-    if (PIN(status, timed)) watcher.timed();                                               \
+    if (PIN(status, alarm) | PIN(status, counting)) watcher.timed();                       \
     const uint32_t fetch =                                                                 \
         PIN(fetch, en) ? ACCESS(fetch, soc.fetched[hart][PIN(fetch, addr)]) : PIN(fetch, rdata);
     FOR_EACH_HART(X)
@@ -96,6 +126,20 @@ Soc* create(uint32_t* memory, uint32_t entry) {
 void destroy(Soc* soc) { delete soc; }
 Watcher::Shared* shared(Soc* soc) { return &soc->watcher.shared; }
 Recorder* recorder(Soc* soc) { return &soc->recorder; }
+
+// Forgets the events so far, and logs those to come.
+void restart_log(Soc* soc) {
+    soc->logging = true;
+    soc->events.clear();
+    soc->complete = 0;
+}
+
+const Event* logged(Soc* soc, size_t* count) {
+    soc->top.eval();
+    complete_events(*soc);
+    *count = soc->events.size();
+    return soc->events.data();
+}
 
 Stop run(Soc* soc, uint64_t until) {
     while (soc->watcher.shared.cycle < until)

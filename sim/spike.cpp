@@ -16,10 +16,11 @@ struct Operation {
 struct Setup {
     uint32_t harts, memory_bytes, pmp_regions, stateful, operation_count;
     const Operation* operations;
-    // Gives the value for rd, or one of the negative answers below.
-    int64_t (*execute)(uint32_t hart, uint32_t op, uint32_t rs1, uint32_t rs2, uint32_t rs3, int imm);
+    int64_t (*ask)(uint32_t question, uint32_t hart, uint32_t op, uint32_t rs1, uint32_t rs2,
+                   uint32_t rs3, int imm);
 };
-enum Answer : int64_t { WAITS = -1, WAITS_A_WHILE = -2, FAILED = -3 };
+enum Question : uint32_t { EXECUTE, RANK, STALL };  // the methods of `Reference`
+enum Answer : int64_t { WAITS = -1, WAITS_A_WHILE = -2, FAILED = -3 };  // or a value for rd
 
 constexpr uint32_t WFI = 0x10500073, WRS_NTO = 0x00d00073, NO_BLOCK = 1;
 
@@ -78,63 +79,82 @@ struct Machine : simif_t {
     const char* get_symbol(uint64_t) override { return nullptr; }
 
     void add_hart(uint32_t id, uint32_t entry);
+    const Operation* decode(insn_t insn) const;
+    int64_t ask(Question question, uint32_t id, insn_t insn);
     void step(uint32_t id);
     void snoop(uint32_t id, insn_t insn, uint32_t base);
 };
 
 static thread_local Machine* running;
 
+// Whether a CSR instruction writes; any other instruction counts as doing so.
+static bool writes(const Operation& op, insn_t insn) {
+    return !op.is_csr || (insn.rm() & 3) == 1 || insn.rs1();
+}
+
+const Operation* Machine::decode(insn_t insn) const {
+    const Operation* end = setup.operations + setup.operation_count;
+    for (const Operation* op = setup.operations; op < end; ++op)
+        if ((insn.bits() & op->mask) == op->match && (!op->is_csr || insn.rm() & 3)) return op;
+    return nullptr;
+}
+
+int64_t Machine::ask(Question question, uint32_t id, insn_t insn) {
+    const Operation* op = decode(insn);
+    const auto& registers = harts[id].core->get_state()->XPR;
+    uint32_t rs1 = registers[insn.rs1()], rs2 = registers[insn.rs2()];
+    if (op->is_csr) {
+        const uint32_t kind = insn.rm() & 3, operand = insn.rm() & 4 ? insn.rs1() : rs1;
+        rs1 = kind == 3 ? 0 : operand;                         // the bits to set
+        rs2 = kind == 1 ? ~operand : kind == 3 ? operand : 0;  // the bits to clear
+    }
+    const int64_t answer = setup.ask(question, id, op - setup.operations, rs1, rs2,
+                                     registers[insn.rs3()], insn.i_imm());
+    failed |= answer == FAILED;
+    if (answer == WAITS_A_WHILE) harts[id].extension_state = STATE_DIRTY;
+    return answer;
+}
+
 // Every instruction and CSR of the extension.
 static reg_t custom(processor_t* p, insn_t insn, reg_t pc) {
     Machine& machine = *running;
-    Hart& hart = machine.harts[p->get_id()];
+    const uint32_t id = p->get_id();
+    Hart& hart = machine.harts[id];
     state_t& state = *p->get_state();
-    const Operation* op = machine.setup.operations;
-    while ((insn.bits() & op->mask) != op->match) ++op;
-
-    uint32_t rs1 = state.XPR[insn.rs1()], rs2 = state.XPR[insn.rs2()];
-    bool writes = true;
-    if (op->is_csr) {
-        const uint32_t kind = insn.rm() & 3, operand = insn.rm() & 4 ? insn.rs1() : rs1;
-        writes = kind == 1 || insn.rs1();
-        rs1 = kind == 3 ? 0 : operand;                          // the bits to set
-        rs2 = kind == 1 ? ~operand : kind == 3 ? operand : 0;  // the bits to clear
-        if (kind == 0) return illegal_instruction(p, insn, pc);
-    }
-    if (hart.extension_state == STATE_OFF || (op->privileged && state.prv != PRV_M) ||
-        (op->read_only && writes))
+    const Operation* op = machine.decode(insn);
+    if (!op || hart.extension_state == STATE_OFF || (op->privileged && state.prv != PRV_M) ||
+        (op->read_only && writes(*op, insn)))
         return illegal_instruction(p, insn, pc);
 
     // Asking again is pointless until some other operation has changed the state.
-    const bool unchanged = hart.refused_at == machine.operations &&
-                           machine.watcher.shared.harts[p->get_id()].wait == UNIT;
-    const int64_t answer = unchanged ? WAITS
-                                     : machine.setup.execute(p->get_id(), op - machine.setup.operations,
-                                                             rs1, rs2, state.XPR[insn.rs3()], insn.i_imm());
+    const bool unchanged =
+        hart.refused_at == machine.operations && machine.watcher.shared.harts[id].wait == UNIT;
+    const int64_t answer = unchanged ? WAITS : machine.ask(EXECUTE, id, insn);
     if (answer < 0) {
-        machine.failed |= answer == FAILED;
         if (answer == WAITS_A_WHILE) machine.watcher.timed();
         hart.refused_at = answer == WAITS ? machine.operations : ~0ull;
         hart.waited = true;
         return pc;
     }
     ++machine.operations;
-    if (writes && machine.setup.stateful) hart.extension_state = STATE_DIRTY;
+    if (writes(*op, insn) && machine.setup.stateful) hart.extension_state = STATE_DIRTY;
     state.XPR.write(insn.rd(), int32_t(answer));
     return int32_t(pc + 4);
 }
 
 void Machine::add_hart(uint32_t id, uint32_t entry) {
     Hart& hart = harts[id];
-    hart.core = std::make_unique<processor_t>(cfg.isa, cfg.priv, &cfg, this, id, false, stderr, nowhere);
+    hart.core =
+        std::make_unique<processor_t>(cfg.isa, cfg.priv, &cfg, this, id, false, stderr, nowhere);
     processor_t* p = cores[id] = hart.core.get();
     state_t& state = *p->get_state();
     p->set_max_vaddr_bits(0);
     state.pc = int32_t(entry);
 
     // Only a trap writes mcause through this pointer.
-    state.mcause = wrapped(p, CSR_MCAUSE, [it = state.mcause] { return it->read(); },
-                           [it = state.mcause, &hart](reg_t v) { it->write(v), hart.trapped = true; });
+    const csr_t_p mcause = state.mcause;
+    state.mcause = wrapped(p, CSR_MCAUSE, [mcause] { return mcause->read(); },
+                           [mcause, &hart](reg_t v) { mcause->write(v), hart.trapped = true; });
 
     for (uint32_t n = 0; n < setup.operation_count; ++n) {
         const Operation& op = setup.operations[n];
@@ -151,7 +171,8 @@ void Machine::add_hart(uint32_t id, uint32_t entry) {
     if (setup.operation_count) add_bits(CSR_MISA, [] { return 1u << ('X' - 'A'); });
     if (setup.stateful) {
         uint32_t& xs = hart.extension_state;
-        state.csrmap[MXSTATE] = wrapped(p, MXSTATE, [&xs] { return xs; }, [&xs](reg_t v) { xs = v & 3; });
+        state.csrmap[MXSTATE] =
+            wrapped(p, MXSTATE, [&xs] { return xs; }, [&xs](reg_t v) { xs = v & 3; });
         add_bits(CSR_MSTATUS, [&xs] { return xs << 15 | uint32_t(xs == STATE_DIRTY) << 31; });
     }
 }
@@ -192,7 +213,8 @@ void Machine::snoop(uint32_t id, insn_t insn, uint32_t base) {
     const uint32_t opcode = insn.bits() & 0x7f, funct5 = insn.bits() >> 27 & 0x1f;
     const bool store = opcode == 0x23, atomic = opcode == 0x2f;
     if (!store && !atomic) return;
-    const uint32_t address = base + (store ? insn.s_imm() : 0), block = address & -RESERVATION_BYTES;
+    const uint32_t address = base + (store ? insn.s_imm() : 0);
+    const uint32_t block = address & -RESERVATION_BYTES;
     if (atomic && funct5 == 2) {  // lr.w
         harts[id].reserved_block = block;
         return;
@@ -209,6 +231,8 @@ void Machine::snoop(uint32_t id, insn_t insn, uint32_t base) {
         }
 }
 
+#include "lockstep.h"
+
 extern "C" {
 
 Machine* create(char* memory, uint32_t entry, const Setup* setup) {
@@ -222,12 +246,13 @@ Machine* create(char* memory, uint32_t entry, const Setup* setup) {
     machine->cfg.trigger_count = 0;
     machine->cfg.hartids.resize(setup->harts);
     machine->harts.resize(setup->harts);
-    for (uint32_t id = 0; id < setup->harts; ++id) machine->add_hart(machine->cfg.hartids[id] = id, entry);
+    for (uint32_t id = 0; id < setup->harts; ++id)
+        machine->add_hart(machine->cfg.hartids[id] = id, entry);
 
     machine->clint = std::make_unique<clint_t>(machine, 1, false);
-    const uint64_t never = ~0ull;
+    const std::vector<uint8_t> never(8, 0xff);
     for (uint32_t id = 0; id < setup->harts; ++id)
-        machine->clint->store(MTIMECMP_OFFSET + 8 * id, 8, reinterpret_cast<const uint8_t*>(&never));
+        machine->clint->store(MTIMECMP_OFFSET + 8 * id, 8, never.data());
     return machine;
 }
 
@@ -241,7 +266,8 @@ Stop run(Machine* machine, uint64_t until) {
             machine->step(id);
             if (machine->failed) return REFERENCE_FAILED;
             const bool enabled = machine->harts[id].core->get_state()->mie->read() & MIP_MTIP;
-            if (enabled && machine->clint->get_mtimecmp(id) >> 32 != 0xffffffff) machine->watcher.timed();
+            if (enabled && machine->clint->get_mtimecmp(id) >> 32 != 0xffffffff)
+                machine->watcher.timed();
         }
         machine->clint->tick(1);
         if (const Stop stop = machine->watcher.end_cycle()) return stop;

@@ -18,9 +18,10 @@ __all__ = ["SpikeSimulator", "spike_folder"]
 
 HERE = Path(__file__).parent
 SYSTEM_OPCODE = 0b1110011
+EXECUTE, RANK, STALL = range(3)
 WAITS, WAITS_A_WHILE, FAILED = -1, -2, -3
 
-_Execute = CFUNCTYPE(c_int64, c_uint32, c_uint32, c_uint32, c_uint32, c_uint32, c_int)
+_Ask = CFUNCTYPE(c_int64, c_uint32, c_uint32, c_uint32, c_uint32, c_uint32, c_uint32, c_int)
 
 
 class _Operation(Structure):
@@ -31,7 +32,7 @@ class _Setup(Structure):
     _fields_ = (
         *((n, c_uint32) for n in ("harts", "memory_bytes", "pmp_regions", "stateful", "count")),
         ("operations", POINTER(_Operation)),
-        ("execute", _Execute),
+        ("ask", _Ask),
     )
 
 
@@ -58,11 +59,13 @@ class SpikeSimulator(Simulator):
             bool(table and table.stateful),
             len(self._operations),
             (_Operation * len(self._operations))(*map(_encoding, self._operations)),
-            _Execute(self._execute),
+            _Ask(self._ask),
         )
         super().__init__(_library(), program, platform, table, echo, self._setup)
 
-    def _execute(self, hart: int, index: int, rs1: int, rs2: int, rs3: int, imm: int) -> int:
+    def _ask(
+        self, question: int, hart: int, index: int, rs1: int, rs2: int, rs3: int, imm: int
+    ) -> int:
         try:
             it = self._operations[index]
             if isinstance(it, Csr):
@@ -71,7 +74,9 @@ class SpikeSimulator(Simulator):
                 op = Op(
                     hart, it.name, rs1, rs2 * bool(it.rs2), rs3 * bool(it.rs3), imm * bool(it.imm)
                 )
-            if (rd := self._reference.execute(op)) is not None:
+            if question == RANK:
+                return self._reference.rank(op) + 2**31  # a rank may be negative
+            if question == EXECUTE and (rd := self._reference.execute(op)) is not None:
                 return rd & 0xFFFF_FFFF
             return WAITS_A_WHILE if self._reference.stall(op) else WAITS
         except Exception as error:  # nothing may unwind through Spike
@@ -116,5 +121,11 @@ def _library() -> Path:
                 *("-o", folder / "spike.so"),
             )
 
-    sources = (HERE / "spike.cpp", HERE / "watcher.h", Path(__file__), platform_header())
+    sources = (
+        HERE / "spike.cpp",
+        HERE / "watcher.h",
+        HERE / "lockstep.h",
+        Path(__file__),
+        platform_header(),
+    )
     return cached("spike", (sources, str(spike), version("spike"), CXX.version), build) / "spike.so"

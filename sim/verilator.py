@@ -1,6 +1,7 @@
 """Compiles a design and its C++ harness with Verilator, into a library or a program."""
 
 import json
+import re
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
@@ -90,7 +91,7 @@ def _expose_state(design: Design, work: Path) -> str:
     """A control file that keeps registers and ports readable; the rest may be optimised away."""
     _verilate(design, work, "--json-only", "--json-only-output", "tree.json")
     lines = ["`verilator_config"]
-    for module in json.loads((work / "tree.json").read_bytes())["modulesp"]:
+    for module in _read_json(work / "tree.json")["modulesp"]:
         variables = {node["addr"]: node for node in _nodes(module, "VAR")}
         state = {
             reference["varp"]
@@ -105,6 +106,11 @@ def _expose_state(design: Design, work: Path) -> str:
                 name = variable["verilogName"].strip("\\ ")
                 lines.append(f'public_flat_rd -module "{owner}" -var "{name}"')
     return "\n".join(lines) + "\n"
+
+
+def _read_json(path: Path) -> Any:
+    """Verilator escapes the bytes of a non-ASCII path in octal, which JSON does not allow."""
+    return json.loads(re.sub(rb"\\([0-7]{3})|(\\.)", lambda it: it[2] or b"_", path.read_bytes()))
 
 
 def _nodes(tree: dict[str, Any], kind: str) -> Iterator[dict[str, Any]]:
@@ -127,7 +133,7 @@ def _compile(
     """Object files of the model, of `sources`, and of the part of Verilator's runtime in use."""
     with step(f"Compiling {design.top} with Verilator"):
         _verilate(design, work, "--cc", "--make", "json", *verilator_args)
-        manifest = json.loads((work / "Vtop.json").read_bytes())
+        manifest = _read_json(work / "Vtop.json")
         files = {kind: [Path(f).name for f in fs] for kind, fs in manifest["sources"].items()}
         hot = files.get("classes_fast", []) + files.get("support_fast", [])
         cold = files.get("classes_slow", []) + files.get("support_slow", [])

@@ -7,8 +7,15 @@
 
 #include "platform.h"
 
-enum Stop : int { LIMIT, HOST, STUCK, REFERENCE_FAILED };
+enum Stop : int { LIMIT, HOST, STUCK, REFERENCE_FAILED, DIFFERENT };
 enum Wait : uint32_t { NOTHING, MEMORY, DIVIDER, UNIT, INTERRUPT, WATCH, TRAPS };
+
+// What one of the SoC's harts did in a cycle, for Spike to follow.
+struct Event {
+    enum Kind : uint32_t { RETIRED, TRAPPED, INTERRUPTED, COUNTED_DOWN } kind;
+    uint32_t cycle, hart, pc, insn;
+    uint32_t value;  // what rd was given, or the interrupt's cause
+};
 
 class Watcher {
 public:

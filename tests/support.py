@@ -19,7 +19,7 @@ REFERENCE = lab.load()
 DISTANT = lab.load(config={"soc": {"harts": 3, "banks": 2, "latency": 3}})
 
 needs_spike = pytest.mark.skipif(not spike_folder(), reason="Spike has no package for this system")
-SIMULATORS = ["rtl", pytest.param("spike", marks=needs_spike)]
+SIMULATORS = ["rtl", *(pytest.param(on, marks=needs_spike) for on in ("spike", "lockstep"))]
 
 
 def written(folder, name, text):

@@ -20,6 +20,7 @@ __all__ = [
     "ZIG",
     "Program",
     "ProgramFailed",
+    "abc_path",
     "package_folder",
     "run",
 ]
@@ -105,6 +106,12 @@ def run(
     if done.returncode:
         raise ProgramFailed(name, done.returncode, done.stdout)
     return done.stdout
+
+
+def abc_path() -> Path:
+    if not (abc := YOSYS.path.resolve().with_name("yosys-abc")).exists():
+        raise ToolError(f"ABC is missing: it should lie beside Yosys, as {abc}")
+    return abc
 
 
 def package_folder(name: str) -> Path | None:

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...toolchain.errors import ToolError
-from ...toolchain.programs import YOSYS, ProgramFailed, run
+from ...toolchain.programs import ProgramFailed, abc_path, run
 from .cells import Cell
 from .technology import Technology
 from .templates import liberty_text, render
@@ -22,8 +21,6 @@ def run_abc(
     logic: str, technology: Technology, work: Path, *, arrivals_ns: Mapping[int, float], seed: int
 ) -> str:
     """The BLIF `logic` as BLIF of library cells."""
-    if not (abc := YOSYS.path.resolve().with_name("yosys-abc")).exists():
-        raise ToolError(f"ABC is missing: it should lie beside Yosys, as {abc}")
     _describe_cells(technology, work)
 
     def depth_ns(*, sooner_ns: float, trial: bool) -> float:
@@ -31,7 +28,7 @@ def run_abc(
         arrivals = "".join(f".input_arrival net{net} {ps} {ps}\n" for net, ps in times.items())
         (work / "logic.blif").write_text(f"{logic}{arrivals}.end\n")
         (work / "mapping.abc").write_text(render("mapping.abc", seed=seed, trial=trial))
-        log = run("ABC", [abc, "-s", "-f", "mapping.abc"], cwd=work)
+        log = run("ABC", [abc_path(), "-s", "-f", "mapping.abc"], cwd=work)
         delay = re.search(r"delay *= *(-?[\d.]+)", log)
         if not (delay and (trial or (work / "mapped.blif").exists())):
             raise ProgramFailed("ABC", 0, log)  # it stops at a failed command, but exits with 0

@@ -64,11 +64,12 @@ uint32_t worker(unsigned self, void *page) {
     return 0;
 }
 
-/* Waits for several quanta, in vain. Its CSRs must outlast every switch on the way. */
+/* Computes for several quanta, then waits for several in vain. Its CSRs must outlast them all. */
 uint32_t sleeper(unsigned self, void *page) {
     enum { COUNT = 42 << 8 };
     xpdais_swap_xstatus(COUNT);
     xpdais_swap_xpatience(4 * QUANTUM_CYCLES);
+    for (uint32_t n = 0; n < QUANTUM_CYCLES; n = opaque(n + 1)) {}
     EXPECT(xpdais_recv(NOTHING) == NOTHING);
     EXPECT(xpdais_read_xstatus() == (COUNT | XPDAIS_CODE_MAILBOX_EMPTY));
     return 0;

@@ -88,8 +88,7 @@ static void switch_in(struct task *task) {
 static void switch_out(struct task *task) {
     int dirty = csr_read(CSR_MXSTATE) == MXSTATE_DIRTY;
     if (dirty) task->xstatus = xpdais_read_xstatus();
-    /* An interrupted wait has used up patience, but never retired to make the state Dirty. */
-    if (dirty || task->xpatience) task->xpatience = xpdais_read_xpatience();
+    if (dirty) task->xpatience = xpdais_read_xpatience();
     task->dirty_switches += dirty, task->clean_switches += !dirty;
 }
 

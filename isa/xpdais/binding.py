@@ -5,13 +5,15 @@ a hart runs, which epoch a slot number or permit a handle stands for, and the CS
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partialmethod
-from typing import Any
+from typing import Any, BinaryIO
 
 from .. import vm
 from ..reference import Op, Reference
+from ..vm.trace.chain import new_header
+from ..vm.trace.lines import TraceWriter
 from .parameters import XpdaisParameters
 from .table import (
     BUDGETS,
@@ -22,6 +24,7 @@ from .table import (
     RECEIVES,
     SENDS,
     STATUS,
+    TABLE,
     WAITING,
     Code,
     EpochState,
@@ -67,18 +70,25 @@ class _Untranslatable(Exception):
 class XpdaisReference(Reference):
     """`code` is that of the last operation, which `rd` does not always show."""
 
-    def __init__(
-        self, parameters: XpdaisParameters, harts: int, trace: Callable[[Any], None] | None = None
-    ) -> None:
+    def __init__(self, parameters: XpdaisParameters, harts: int) -> None:
         self.parameters = p = parameters
         limits = vm.Limits(mailbox_depth=p.depth, max_credit=(1 << p.credit_bits) - 1)
-        self.vm = vm.Machine(limits, trace=trace)
+        self.vm = vm.Machine(limits)
         self.harts = [_Hart() for _ in range(harts)]
         self.flows = [_Flow([_Slot() for _ in range(p.permits)]) for _ in range(p.flows)]
         self.epochs: dict[int, int] = {}
         """The VM's number for the latest epoch in each slot."""
         self._slot_of: dict[int | None, int] = {None: 0}
         self.code = Code.OK
+
+    @contextmanager
+    def tracing(self, file: BinaryIO) -> Iterator[None]:
+        writer = TraceWriter(file, new_header(TABLE.name, self.vm.limits))
+        self.vm = vm.Machine(self.vm.limits, trace=writer, trace_id=TABLE.name)
+        try:
+            yield
+        finally:
+            writer.finish(self.vm.state_digest())
 
     def execute(self, op: Op) -> int | None:
         hart = self.harts[op.hart]
@@ -123,7 +133,7 @@ class XpdaisReference(Reference):
 
     def _receive(self, op: Op, step: Callable[..., vm.Result[Any]], **options: bool) -> int | None:
         lease, flow = self._caller(op)
-        result = step(self.vm, lease, flow.epoch, **options)
+        result = step(lease, flow.epoch, **options)
         if not isinstance(result, vm.Applied):
             return None if self._answer_or_wait(op, result) is None else op.rs1
         if (message := result.value) is None:
@@ -132,9 +142,16 @@ class XpdaisReference(Reference):
         flow.epoch, flow.source = message.epoch, message.source
         return message.payload
 
-    recv = recv_poll = partialmethod(_receive, step=vm.Machine.diffuse_next)
-    sink = sink_poll = sink_chain = partialmethod(_receive, step=vm.Machine.diffuse_next, sink=True)
-    keep_poll = partialmethod(_receive, step=vm.Machine.diffuse_receive)
+    def recv(self, op: Op) -> int | None:
+        return self._receive(op, self.vm.diffuse_next)
+
+    def sink(self, op: Op) -> int | None:
+        return self._receive(op, self.vm.diffuse_next, sink=True)
+
+    def keep_poll(self, op: Op) -> int | None:
+        return self._receive(op, self.vm.diffuse_receive)
+
+    recv_poll, sink_poll, sink_chain = recv, sink, sink
 
     def ack(self, op: Op) -> int:
         return self._answer(self.vm.diffuse_ack_all(self._caller(op)[0]))

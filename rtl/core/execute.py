@@ -50,7 +50,11 @@ class Status(wiring.Signature):
                 "retire": Out(1),
                 "trap": Out(1),
                 "wait": Out(Wait),
-                "timed": Out(1),  # time alone may yet end a wait
+                "interrupt": Out(4),  # the cause, if the trap is one
+                # Time alone may yet end a wait: the timer will fire, or the unit counts down.
+                "alarm": Out(1),
+                "counting": Out(1),
+                "result": Out(32),  # of the instruction that retired in the cycle before
             }
         )
 
@@ -75,6 +79,7 @@ class ExecuteStage(wiring.Component):
             # For monitors.
             "status": Out(Status()),
             "interrupted": Out(1),
+            "w_value": In(32),
             "machine": Out(1),
             "next_pc": Out(32),
         }
@@ -264,13 +269,14 @@ class ExecuteStage(wiring.Component):
                 m.d.comb += [csr.trap.cause.eq(cause), csr.trap.value.eq(value)]
 
         writes_rd = self._control.writes_rd
+        modifies = self._is(Kind.CUSTOM) | csr.writes
+        unit_counts = self.port.timed if self._dispatch else 0
         m.d.comb += [
             status.retire.eq(self._valid & ~stalls & ~status.trap),
             status.pc.eq(self._pc),
             status.insn.eq(self._insn),
-            status.timed.eq(
-                csr.timer_enabled & self.timer_armed | (self.port.timed if self._dispatch else 0)
-            ),
+            status.alarm.eq(csr.timer_enabled & self.timer_armed),
+            status.result.eq(self.w_value),
             self.machine.eq(csr.machine),
             csr.trapping.eq(status.trap),
             csr.trap.interrupt.eq(self.interrupted),
@@ -278,7 +284,9 @@ class ExecuteStage(wiring.Component):
             csr.retire.eq(status.retire),
             csr.access.eq(admitted & self._is(Kind.CSR) & csr.accessible),
             csr.mret.eq(admitted & self._is(Kind.MRET) & csr.machine),
-            csr.dirty.eq(status.retire & self._is_custom & (self._is(Kind.CUSTOM) | csr.writes)),
+            csr.dirty.eq(status.retire & self._is_custom & modifies | unit_counts),
+            status.counting.eq(unit_counts),
+            status.interrupt.eq(Mux(self.interrupted, csr.interrupt_cause, 0)),
             self.write.valid.eq(self._valid & writes_rd),
             self.write.index.eq(self._insn.rd),
             self.late.eq(self._control.late),

@@ -66,6 +66,7 @@ class Core(wiring.Component):
             d.x_write.eq(x.write),
             d.x_late.eq(x.late),
             d.w_write.eq(w.write),
+            x.w_value.eq(w.write.value),
         ]
 
         wiring.connect(m, wiring.flipped(self.fetch), f.memory)

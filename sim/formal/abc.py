@@ -8,8 +8,7 @@ from pathlib import Path
 from jinja2 import StrictUndefined, Template
 
 from ...toolchain.cache import cached
-from ...toolchain.errors import ToolError
-from ...toolchain.programs import YOSYS, ProgramFailed, run
+from ...toolchain.programs import YOSYS, ProgramFailed, abc_path, run
 
 __all__ = ["OutOfTime", "Witness", "can_rise", "search", "simulate", "unroll"]
 
@@ -32,7 +31,7 @@ class Witness:
 
 def unroll(folder: Path) -> None:
     """Writes the two forms of `bench.aig` that the questions below are about."""
-    log = run("ABC", [_abc(), "-s", "-f", HERE / "unroll.abc"], cwd=folder)
+    log = run("ABC", [abc_path(), "-s", "-f", HERE / "unroll.abc"], cwd=folder)
     if not (folder / "run.aig").exists():
         raise ProgramFailed("ABC", 0, log)  # it stops at a failed command, but exits with 0
 
@@ -82,7 +81,7 @@ def _ask(
         (folder / graph.name).symlink_to(graph)
         (folder / "script.abc").write_text(f"{script}\n")
         (folder / "stimulus.txt").write_text(stimulus)
-        command = [*LIMITED, str(cpu_seconds), _abc(), "-s", "-f", "script.abc"]
+        command = [*LIMITED, str(cpu_seconds), abc_path(), "-s", "-f", "script.abc"]
         log = run("ABC", command, cwd=folder)
         status = int(log.split()[-1])
         if status == 128 + signal.SIGXCPU:
@@ -93,9 +92,3 @@ def _ask(
         (folder / "log").write_text(log)
 
     return cached("proof", (graph, script, stimulus, YOSYS.version), solve)
-
-
-def _abc() -> Path:
-    if not (abc := YOSYS.path.resolve().with_name("yosys-abc")).exists():
-        raise ToolError(f"ABC is missing: it should lie beside Yosys, as {abc}")
-    return abc

@@ -9,7 +9,7 @@ from pathlib import Path
 from ...rtl.design import Design
 from ...toolchain.cache import cached
 from ...toolchain.errors import CheckFailed
-from ...toolchain.programs import YOSYS, run
+from ...toolchain.programs import YOSYS, abc_path, run
 from ...toolchain.progress import step
 from .native import Exchange
 from .random_run import RandomRun
@@ -85,7 +85,7 @@ def _equivalent(folder: Path, mutant: int) -> bool:
     """By induction on equal registers; bounded by conflicts, not time, so as to be repeatable."""
     selected = "".join(f"cof in_mutant[{bit}] {mutant >> bit & 1}; " for bit in range(16))
     commands = f"read_blif miter.blif; {selected}strash; lcorr -C 200; dsat -C 2000"
-    said = run("ABC", [YOSYS.path.with_name("yosys-abc"), "-c", commands], cwd=folder)
+    said = run("ABC", [abc_path(), "-c", commands], cwd=folder)
     return "UNSATISFIABLE" in said
 
 

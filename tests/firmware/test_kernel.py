@@ -38,7 +38,7 @@ def test_every_claim_in_the_readme_holds(on):
         ("napot(board_memory, BOARD_BYTES)", "-1", "the vandal"),
         ("xpdais_close(task - tasks);", "", None),
         ("if (dirty) task->xstatus", "if (0) task->xstatus", "the sleeper"),
-        ("dirty || task->xpatience", "dirty", None),
+        ("if (dirty) task->xpatience", "if (0) task->xpatience", None),
         ("xpdais_bind(task - tasks);", "xpdais_rebind(task - tasks), xpdais_bind(task - tasks);",
          "workers changed harts"),
     ],

@@ -51,6 +51,7 @@ static struct {
     const struct test_case *it;
     const char *amid;
     struct trial trial;
+    uint32_t patience; /* before the trial: an abandoned wait still uses some up */
 } now;
 
 static void expect(const char *what, uint32_t got, uint32_t expected) {
@@ -66,6 +67,7 @@ static void run(const char *amid, probe *entry, uint32_t delay, int resumes) {
     now.amid = amid;
     now.trial = (struct trial){UNWRITTEN, it->rs1, it->rs2, delay, !!it->relief, resumes};
     set_scene(it);
+    now.patience = xpdais_read_xpatience();
     csr_write(CSR_MXSTATE, MXSTATE_CLEAN);
     run_probe(entry, &now.trial);
     while (*peer_called) {}
@@ -78,7 +80,8 @@ static void expect_effect(int retired) {
     expect("rd", now.trial.rd, retired ? it->rd : UNWRITTEN);
     expect("xstatus", xpdais_read_xstatus(), STATUS + (retired ? it->status : 0));
     expect("the unit's state", it->observe(), retired ? it->after : it->before);
-    expect("being Dirty", state == MXSTATE_DIRTY, retired && !it->only_reads);
+    expect("being Dirty", state == MXSTATE_DIRTY,
+           (retired && !it->only_reads) || xpdais_read_xpatience() != now.patience);
 }
 
 /* ---- All the trials of a case */
