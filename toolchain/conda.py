@@ -1,6 +1,7 @@
 """Installs the conda-forge programs into the user's cache, without root or conda."""
 
 import asyncio
+import os
 import sys
 from pathlib import Path
 
@@ -44,3 +45,10 @@ async def _install(scratch: Path) -> None:
                 f"could not install {' and '.join(PACKAGES)} from conda-forge: {error}\n"
                 "To use your own programs, set PDAIS_VERILATOR, PDAIS_YOSYS and PDAIS_CXX."
             ) from error
+
+    # GCC's specs name the prefix, and split it at any space that is not escaped.
+    home = os.fsencode(prefix())
+    for specs in scratch.glob("lib/gcc/*/*/specs"):
+        escaped = specs.read_bytes().replace(home, home.replace(b" ", b"\\ "))
+        specs.unlink()  # it may be a hard link into the package cache
+        specs.write_bytes(escaped)
