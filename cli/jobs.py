@@ -33,7 +33,10 @@ def register(commands: Any) -> None:
     it = command(run, *subject)
     it.add_argument("files", metavar="FILE", nargs="+", help=".c and .S sources, or one ELF")
     it.add_argument(
-        "--on", choices=("rtl", "spike", "lockstep"), default="rtl", help="default: rtl"
+        "--on",
+        choices=("rtl", "spike", "spike-rtl", "lockstep"),
+        default="rtl",
+        help="default: rtl",
     )
     it.add_argument("--max-cycles", metavar="N", type=int, help="default: 50 million")
     it.add_argument("--vcd", metavar="FILE", help="write every register and port of the RTL")

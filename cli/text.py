@@ -39,7 +39,10 @@ def report(summary: Json, folder: Path) -> str:
 
 
 def gate(judged: Json) -> str:
-    rows = [(it["status"], it["id"], it["reason"]) for it in judged["criteria"]]
+    rows = [
+        (it["status"], it["id"], "" if it["status"] == "pass" else it["reason"])
+        for it in judged["criteria"]
+    ]
     return f"{_table(rows, '<<<')}\n\nVerdict: {judged['verdict']}"
 
 

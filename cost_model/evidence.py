@@ -13,6 +13,7 @@ from ..sim.testbench.checks import Checks
 from ..toolchain.cache import digest
 from ..toolchain.errors import InputError
 from ..toolchain.files import read_bytes, write_whole
+from .claims import Architecture
 from .plan import Plan
 
 __all__ = [
@@ -109,6 +110,7 @@ class Evidence:
     workloads: list[Measurement] | None = None
     verification: Checks | None = None
     safety: list[Check] | None = None
+    architecture: Architecture | None = None
     doubts: dict[str, str] = field(default_factory=dict)
 
 
@@ -118,6 +120,7 @@ _PARTS: dict[str, TypeAdapter[Any]] = {
     "workloads": TypeAdapter(list[Measurement]),
     "verification": TypeAdapter(Checks),
     "safety": TypeAdapter(list[Check]),
+    "architecture": TypeAdapter(Architecture),
 }
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
+from .claims import TOPICS
 from .evidence import Evidence
 from .figures import Figures, Interval, mean_of
 from .plan import Criterion
@@ -124,6 +125,43 @@ def _safety(evidence: Evidence) -> Findings:
             yield Finding(Status.PASS, f"all {len(members)} {group} pass")
 
 
+def _architecture(evidence: Evidence) -> Findings:
+    yield from _absent(evidence, "architecture")
+    if (plan := evidence.architecture) is None:
+        return
+    proofs = (evidence.verification and evidence.verification.proofs) or []
+    of_proof = {"proved": Status.PASS, "failed": Status.FAIL, "unknown": Status.MISSING}
+    found = {it.name: Finding(of_proof[it.status], it.detail) for it in proofs} | {
+        name: Finding(Status.FAIL if it.failure else Status.PASS, it.failure or "")
+        for name, it in plan.programs.items()
+    }
+    unproved = Finding(Status.MISSING, evidence.doubts.get("verification", "it was not run"))
+
+    for topic in TOPICS:
+        claims = [claim for claim in plan.claims if claim.topic == topic]
+        if not claims:
+            yield Finding(Status.MISSING, f"the test plan has no claim on {topic}")
+        for claim in claims:
+            results = {name: found.get(name, unproved) for name in claim.evidence}
+            short = {name: it for name, it in results.items() if it.status != Status.PASS}
+            for name, (status, why) in short.items():
+                yield Finding(status, f"{topic} rests on {name}: {why}")
+            if not short:
+                yield Finding(Status.PASS, f"{topic}: {claim.text} ({', '.join(claim.evidence)})")
+
+
+def _lockstep(evidence: Evidence) -> Findings:
+    if "architecture" in evidence.doubts:
+        yield from _absent(evidence, "architecture")
+    programs = evidence.architecture.programs if evidence.architecture else {}
+    if parted := [f"{name}: {it.failure}" for name, it in programs.items() if it.differs]:
+        yield Finding(Status.FAIL, "; ".join(parted))
+    elif not all(it.in_lockstep for it in programs.values()):
+        yield Finding(Status.MISSING, "Spike is not installed, so no program ran in lockstep")
+    elif programs:
+        yield Finding(Status.PASS, f"{len(programs)} programs ran in lockstep with Spike")
+
+
 def _refinement(evidence: Evidence) -> Findings:
     yield from _absent(evidence, "verification")
     if (checks := evidence.verification) is None:
@@ -140,6 +178,8 @@ def _refinement(evidence: Evidence) -> Findings:
         yield _amount(run.operations if run else 0, planned, f"operations have matched {how}")
     if checks.missed:
         yield Finding(Status.MISSING, f"never covered: {', '.join(checks.missed)}")
+
+    yield from _lockstep(evidence)
 
     if checks.proofs is None:
         yield Finding(Status.MISSING, "the proofs were not run")
@@ -214,7 +254,7 @@ _CRITERIA: dict[Criterion, tuple[str, Callable[[Evidence], Findings]]] = {
     ),
     "architecture": (
         "Are ordering, exceptions, access control, interrupts and context switch verified?",
-        _unmeasured("test plan with evidence for each of these"),
+        _architecture,
     ),
     "refinement": ("Does the hardware behave as its reference does?", _refinement),
     "costs": ("Were area, timing, energy, verification and benefit all measured?", _costs),

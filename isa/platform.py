@@ -99,6 +99,8 @@ class Platform(Parameters):
     latency: int = Field(default=0, ge=0, le=64)
     """Extra cycles to cross the interconnect, to memory and to a shared unit alike."""
     pmp_regions: int = Field(default=0, ge=0, le=16)
+    counters: bool = False
+    """Whether `hpmcounter3` to `hpmcounter6` count; otherwise they read as zero."""
 
     @property
     def code_bytes(self) -> int:

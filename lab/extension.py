@@ -43,6 +43,8 @@ class Extension:
     """Folders of headers that any program may include."""
     proofs: Callable[[Any, int], list["Proof"]] | None = None
     """Proves properties of the unit, for the parameters and the number of harts."""
+    test_plan: Path | None = None
+    """A TOML file of claims and their evidence, for the gate's `architecture`."""
     safety: Callable[[], list["Check"]] | None = None
     """Checks the reference semantics themselves, for the gate's `v0-safety`."""
 

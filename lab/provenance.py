@@ -50,6 +50,8 @@ def source_digests(subject: Subject) -> dict[str, str]:
         home = subject.file.parent
         files = [subject.file, *(f for f in home.iterdir() if f.is_file() and f.suffix in SUFFIXES)]
         digests |= {f"extension/{file.name}": digest(file) for file in sorted(files)}
+    if plan := subject.extension.test_plan:
+        digests["the test plan"] = digest(plan)
     for workload in subject.extension.workloads:
         variants = (source for variant in workload.variants for source in variant.sources)
         digests[f"the sources of {workload.name}"] = digest([*workload.sources, *variants])

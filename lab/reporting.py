@@ -18,6 +18,7 @@ from ..toolchain.errors import CheckFailed, InputError
 from ..toolchain.files import make_folder, write_whole
 from ..toolchain.parallel import parallel_map
 from .costing import technology_of
+from .demonstrating import demonstrate
 from .provenance import source_digests, staleness, tool_versions
 from .subject import AnyPath, Subject, load
 from .verifying import verify
@@ -57,9 +58,12 @@ def report(
 
     designs = _designs(subject)
     runs = [(name, seed) for seed in range(subject.plan.synthesis_runs) for name in designs]
-    jobs: list[Callable[[], Any]] = [partial(verify, subject), subject.extension.safety or _nothing]
+    jobs: list[Callable[[], Any]] = [partial(verify, subject), partial(demonstrate, subject)]
+    jobs.append(subject.extension.safety or _nothing)
     jobs += [partial(synthesize, designs[name], technology, seed=seed) for name, seed in runs]
-    evidence.verification, evidence.safety, *netlists = parallel_map(lambda job: job(), jobs)
+    evidence.verification, evidence.architecture, evidence.safety, *netlists = parallel_map(
+        lambda job: job(), jobs
+    )
 
     by_design: dict[str, list[Netlist]] = {name: [] for name in designs}
     for (name, _), netlist in zip(runs, netlists, strict=True):

@@ -16,9 +16,16 @@ from .subject import AnyPath, Subject, load
 
 __all__ = ["GENERAL_PURPOSE", "run"]
 
-GENERAL_PURPOSE = {"harts": 1, "code_kib": 512, "data_kib": 8192, "pmp_regions": 4}
-"""The SoC for running programs, where the reference one would be cramped. Memory size and PMP do
-not change a cycle count."""
+SIMULATORS = ("rtl", "spike", "spike-rtl", "lockstep")
+GENERAL_PURPOSE = {
+    "harts": 1,
+    "counters": True,
+    "code_kib": 512,
+    "data_kib": 8192,
+    "pmp_regions": 4,
+}
+"""The SoC for running programs, where the reference one would be cramped. Memory size, PMP and
+counters do not change a cycle count."""
 
 
 def run(
@@ -39,13 +46,13 @@ def run(
     `vcd` is a file for the RTL's waveform, and `trace` one for the reference model's trace.
     """
     subject = subject or load(soc_defaults=GENERAL_PURPOSE)
-    if on not in ("rtl", "spike", "lockstep"):
-        raise InputError(f"cannot run on {on}; choose rtl, spike or lockstep")
+    if on not in SIMULATORS:
+        raise InputError(f"cannot run on {on}; choose from {', '.join(SIMULATORS)}")
     if max_cycles < 1:
         raise InputError(f"the cycle limit is {max_cycles}, but it should be at least 1")
-    if vcd and on == "spike":
+    if vcd and on.startswith("spike"):
         raise InputError("Spike has no waveform: run on rtl or lockstep")
-    if trace and (on == "rtl" or not with_unit):
+    if trace and (on.endswith("rtl") or not with_unit):
         raise InputError(
             "a trace is the reference model's: run with the unit, on lockstep or spike"
         )
@@ -55,8 +62,12 @@ def run(
 
     with ExitStack() as stack:
         platform, table = subject.platform, subject.extension.table
-        reference = subject.reference() if with_unit and on != "rtl" else None
-        if on == "spike":
+        reference = subject.reference() if with_unit and not on.endswith("rtl") else None
+        if on == "spike-rtl" and with_unit:
+            from ..sim.spike_rtl import SpikeWithUnit  # numpy is slow to import
+
+            simulator = SpikeWithUnit(program, platform, subject.hardware, echo)
+        elif on.startswith("spike"):
             simulator = SpikeSimulator(program, platform, reference and (table, reference), echo)
         elif on == "lockstep":
             simulator = Lockstep(

@@ -32,6 +32,8 @@ __all__ = ["KINDS", "Failure", "explain", "verify"]
 T = TypeVar("T")
 
 KINDS = ("cocotb", "random", "formal", "mutation")
+MUTANT_OPERATIONS = 1_000_000
+"""Mutants face this much of the random run at most, as all of it is kept in memory."""
 
 
 @dataclass(frozen=True)
@@ -154,8 +156,12 @@ def _job(subject: Subject, operations: int, seed: int) -> Job:
 
 
 def _random(design: Design, job: Job, mutants: int) -> tuple[Verification, Mutants | None]:
-    run = RandomRun(design, job)
+    faced = replace(job, operations=min(job.operations, MUTANT_OPERATIONS))
     exchanges: list[Exchange] = []
     with step(f"Checking {job.operations:,} random operations in batches"):
-        test = run.check(lambda _, exchange: mutants and exchanges.append(exchange))
-    return test, mutate(design, job, exchanges, mutants) if mutants and not test.failure else None
+        test = RandomRun(design, job).check(exchanges.append if mutants and faced == job else None)
+        if test.failure or not mutants:
+            return test, None
+        if faced != job:
+            RandomRun(design, faced).check(exchanges.append)
+    return test, mutate(design, faced, exchanges, mutants)

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from ..cost_model.plan import Plan
 from ..firmware.xpdais import INCLUDE, WORKLOADS
+from ..firmware.xpdais.checks import TEST_PLAN
 from ..isa.reference import Reference
 from ..isa.xpdais.parameters import XpdaisParameters
 from ..isa.xpdais.table import TABLE
@@ -79,5 +80,6 @@ XPDAIS = Extension(
     stimulus=_stimulus,
     includes=(INCLUDE,),
     proofs=_proofs,
+    test_plan=TEST_PLAN,
     safety=_safety,
 )

@@ -31,8 +31,8 @@ static bool has_rd(insn_t insn) {
 static bool reads_time(const state_t& state, insn_t insn) {
     const uint32_t opcode = insn.bits() & 0x7f, counter = insn.csr() & ~0x80;
     if (opcode == 0x03) return uint32_t(state.XPR[insn.rs1()] + insn.i_imm()) - CLINT_BASE < CLINT_BYTES;
-    return opcode == 0x73 && (insn.csr() == CSR_MIP || counter == CSR_MCYCLE ||
-                              counter == CSR_CYCLE || counter == CSR_TIME);
+    const bool counts = counter - CSR_MCYCLE < 32 || counter - CSR_CYCLE < 32;
+    return opcode == 0x73 && (insn.csr() == CSR_MIP || (counts && counter % 32 != CSR_INSTRET % 32));
 }
 
 static Difference follow(Machine& machine, const Event& event) {

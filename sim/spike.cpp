@@ -8,6 +8,7 @@
 
 #include <cstring>
 
+#include "ask.h"
 #include "watcher.h"
 
 struct Operation {
@@ -16,11 +17,9 @@ struct Operation {
 struct Setup {
     uint32_t harts, memory_bytes, pmp_regions, stateful, operation_count;
     const Operation* operations;
-    int64_t (*ask)(uint32_t question, uint32_t hart, uint32_t op, uint32_t rs1, uint32_t rs2,
-                   uint32_t rs3, int imm);
+    Ask* ask;
+    void* context;
 };
-enum Question : uint32_t { EXECUTE, RANK, STALL };  // the methods of `Reference`
-enum Answer : int64_t { WAITS = -1, WAITS_A_WHILE = -2, FAILED = -3 };  // or a value for rd
 
 constexpr uint32_t WFI = 0x10500073, WRS_NTO = 0x00d00073, NO_BLOCK = 1;
 
@@ -108,7 +107,7 @@ int64_t Machine::ask(Question question, uint32_t id, insn_t insn) {
         rs1 = kind == 3 ? 0 : operand;                         // the bits to set
         rs2 = kind == 1 ? ~operand : kind == 3 ? operand : 0;  // the bits to clear
     }
-    const int64_t answer = setup.ask(question, id, op - setup.operations, rs1, rs2,
+    const int64_t answer = setup.ask(setup.context, question, id, op - setup.operations, rs1, rs2,
                                      registers[insn.rs3()], insn.i_imm());
     failed |= answer == FAILED;
     if (answer == WAITS_A_WHILE) harts[id].extension_state = STATE_DIRTY;

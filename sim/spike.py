@@ -1,6 +1,6 @@
 """Spike, the RISC-V reference simulator, with custom instructions that call a reference model."""
 
-from ctypes import CFUNCTYPE, POINTER, Structure, c_int, c_int64, c_uint32
+from ctypes import CFUNCTYPE, POINTER, Structure, c_int, c_int64, c_uint32, c_void_p
 from importlib.metadata import version
 from pathlib import Path
 
@@ -14,14 +14,16 @@ from ..toolchain.programs import CXX, package_folder
 from ..toolchain.progress import step
 from .simulator import Echo, Simulator, platform_header
 
-__all__ = ["SpikeSimulator", "spike_folder"]
+__all__ = ["Ask", "SpikeSimulator", "spike_folder"]
 
 HERE = Path(__file__).parent
 SYSTEM_OPCODE = 0b1110011
 EXECUTE, RANK, STALL = range(3)
 WAITS, WAITS_A_WHILE, FAILED = -1, -2, -3
 
-_Ask = CFUNCTYPE(c_int64, c_uint32, c_uint32, c_uint32, c_uint32, c_uint32, c_uint32, c_int)
+Ask = CFUNCTYPE(
+    c_int64, c_void_p, c_uint32, c_uint32, c_uint32, c_uint32, c_uint32, c_uint32, c_int
+)
 
 
 class _Operation(Structure):
@@ -32,7 +34,8 @@ class _Setup(Structure):
     _fields_ = (
         *((n, c_uint32) for n in ("harts", "memory_bytes", "pmp_regions", "stateful", "count")),
         ("operations", POINTER(_Operation)),
-        ("ask", _Ask),
+        ("ask", Ask),
+        ("context", c_void_p),
     )
 
 
@@ -59,12 +62,16 @@ class SpikeSimulator(Simulator):
             bool(table and table.stateful),
             len(self._operations),
             (_Operation * len(self._operations))(*map(_encoding, self._operations)),
-            _Ask(self._ask),
+            *self._answerer(),
         )
         super().__init__(_library(), program, platform, table, echo, self._setup)
 
+    def _answerer(self) -> tuple[object, c_void_p | None]:
+        """The function that Spike calls, as in `ask.h`, and its context."""
+        return Ask(self._ask), None
+
     def _ask(
-        self, question: int, hart: int, index: int, rs1: int, rs2: int, rs3: int, imm: int
+        self, _: None, question: int, hart: int, index: int, rs1: int, rs2: int, rs3: int, imm: int
     ) -> int:
         try:
             it = self._operations[index]
@@ -124,6 +131,7 @@ def _library() -> Path:
     sources = (
         HERE / "spike.cpp",
         HERE / "watcher.h",
+        HERE / "ask.h",
         HERE / "lockstep.h",
         Path(__file__),
         platform_header(),

@@ -19,7 +19,10 @@ REFERENCE = lab.load()
 DISTANT = lab.load(config={"soc": {"harts": 3, "banks": 2, "latency": 3}})
 
 needs_spike = pytest.mark.skipif(not spike_folder(), reason="Spike has no package for this system")
-SIMULATORS = ["rtl", *(pytest.param(on, marks=needs_spike) for on in ("spike", "lockstep"))]
+SIMULATORS = [
+    "rtl",
+    *(pytest.param(on, marks=needs_spike) for on in ("spike", "spike-rtl", "lockstep")),
+]
 
 
 def written(folder, name, text):

@@ -6,13 +6,13 @@ from amaranth import Cat, Const, Module, Mux, Signal, unsigned
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from ...isa.platform import MXSTATE, ExtensionState
+from ...isa.platform import MXSTATE, ExtensionState, Platform
 from ...isa.table import Table
 from ..logic import any_of, named, register, select
 from .decoder import Fields
 from .pmp import Mode, Region, RegionConfig
 
-__all__ = ["CsrFile", "Interrupts", "Trap"]
+__all__ = ["CsrFile", "Events", "Interrupts", "Trap"]
 
 SOFTWARE_INTERRUPT, TIMER_INTERRUPT = 3, 7
 MACHINE_MODE = 0b11
@@ -22,6 +22,18 @@ TIME = 0b010  # its bit among cycle, time and instret, in mcounteren and mcounti
 class Interrupts(data.Struct):
     software: unsigned(1)
     timer: unsigned(1)
+
+
+class Events(data.Struct):
+    """What `hpmcounter3` and those after it count."""
+
+    operation: unsigned(1)
+    """A custom instruction or CSR access retires."""
+    stall: unsigned(1)
+    """A cycle of waiting for memory or the divider."""
+    unit_wait: unsigned(1)
+    sleep: unsigned(1)
+    """A cycle in `wfi` or `wrs`."""
 
 
 class Trap(data.Struct):
@@ -58,8 +70,9 @@ class _Csr(NamedTuple):
 class CsrFile(wiring.Component):
     """`set_bits` and `clear_bits` say what the CSR instruction in X does, to any CSR at all."""
 
-    def __init__(self, pmp_regions: int, table: Table | None) -> None:
+    def __init__(self, platform: Platform, table: Table | None) -> None:
         self._table = table
+        self._events = list(Events.as_shape().members) if platform.counters else []
         super().__init__(
             {
                 "hart_id": In(4),
@@ -77,6 +90,7 @@ class CsrFile(wiring.Component):
                 # What happens in X in this cycle.
                 "access": In(1),
                 "retire": In(1),
+                "events": In(Events),
                 "mret": In(1),
                 "dirty": In(1),
                 "trapping": In(1),
@@ -92,7 +106,7 @@ class CsrFile(wiring.Component):
                 "handler": Out(32),
                 "mepc": Out(32),
                 "extension_on": Out(1),
-                "regions": Out(Region).array(pmp_regions),
+                "regions": Out(Region).array(platform.pmp_regions),
             }
         )
 
@@ -111,7 +125,7 @@ class CsrFile(wiring.Component):
         wdata = named(m, "wdata", self.rdata & ~self.clear_bits | self.set_bits)
 
         # Events come first, so that a write to the same CSR overrides them.
-        counter_enable = Signal(3)
+        counter_enable = Signal(3 + len(self._events))
         csrs = [
             *self._identity(),
             *self._traps(m, wdata),
@@ -144,7 +158,8 @@ class CsrFile(wiring.Component):
             _Csr([0xF11, 0xF12, 0xF13, 0xF15]),  # vendor, architecture, implementation, config
             _Csr([0x310, 0x30A, 0x31A]),  # mstatush, menvcfg, menvcfgh
             _Csr([0x7A0, 0x7A1, 0x7A2]),  # tselect, tdata1, tdata2: there is no trigger
-            _Csr([base + n for base in (0x320, 0xB00, 0xB80) for n in range(3, 32)]),  # hpm
+            _Csr([0x320 + n for n in range(3, 32)]),  # mhpmevent: what is counted is fixed
+            _Csr([base + n for base in (0xB00, 0xB80) for n in range(3 + len(self._events), 32)]),
         ]
 
     def _traps(self, m: Module, wdata: Any) -> list[_Csr]:
@@ -230,7 +245,7 @@ class CsrFile(wiring.Component):
         ]
 
     def _counters(self, m: Module, wdata: Any, address: Any, enable: Signal) -> list[_Csr]:
-        inhibit = Signal(3)
+        inhibit = Signal(len(enable))
 
         def counter(name: str, index: int, event: Any) -> list[_Csr]:
             # Two registers, so that the upper one's clock is gated until the lower one wraps.
@@ -252,6 +267,11 @@ class CsrFile(wiring.Component):
         return [
             *counter("mcycle", 0, 1),
             *counter("minstret", 2, self.retire),
+            *(
+                csr
+                for index, event in enumerate(self._events, 3)
+                for csr in counter(f"mhpmcounter{index}", index, self.events[event])
+            ),
             _Csr([0xC01], self.time[:32]),
             _Csr([0xC81], self.time[32:]),
             _Csr([0x306], enable, enable.eq(wdata)),

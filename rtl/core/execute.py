@@ -85,7 +85,7 @@ class ExecuteStage(wiring.Component):
         }
         super().__init__(members | ({"port": Out(Port(table))} if table else {}))
         self._platform = platform
-        self._csr = CsrFile(platform.pmp_regions, table)
+        self._csr = CsrFile(platform, table)
         self._alu = Alu()
         self._lsu = LoadStoreUnit(platform)
         self._dispatch = Dispatch(table) if table else None
@@ -268,6 +268,7 @@ class ExecuteStage(wiring.Component):
                 m.d.comb += status.trap.eq(self._valid)
                 m.d.comb += [csr.trap.cause.eq(cause), csr.trap.value.eq(value)]
 
+        waiting_for = status.wait.as_value().matches
         writes_rd = self._control.writes_rd
         modifies = self._is(Kind.CUSTOM) | csr.writes
         unit_counts = self.port.timed if self._dispatch else 0
@@ -282,6 +283,10 @@ class ExecuteStage(wiring.Component):
             csr.trap.interrupt.eq(self.interrupted),
             csr.trap.pc.eq(self._pc),
             csr.retire.eq(status.retire),
+            csr.events.operation.eq(status.retire & self._is_custom),
+            csr.events.stall.eq(waiting_for(Wait.MEMORY, Wait.DIVIDER)),
+            csr.events.unit_wait.eq(waiting_for(Wait.UNIT)),
+            csr.events.sleep.eq(waiting_for(Wait.INTERRUPT, Wait.WATCH)),
             csr.access.eq(admitted & self._is(Kind.CSR) & csr.accessible),
             csr.mret.eq(admitted & self._is(Kind.MRET) & csr.machine),
             csr.dirty.eq(status.retire & self._is_custom & modifies | unit_counts),

@@ -2,6 +2,7 @@
 // cycle in which a port was valid. The generated `unit.h` lists the ports.
 
 #include "Vtop.h"
+#include "ask.h"
 #include "recorder.h"
 #include "unit.h"
 
@@ -18,6 +19,7 @@ struct Bench {
     Vtop top{&context};
     Recorder recorder{context};
     uint32_t cycle = 0;
+    uint32_t refusals[HARTS]{};  // in a row, to Spike
 };
 
 // Not every unit has every pin.
@@ -101,5 +103,20 @@ uint32_t play(Bench* bench, const Step* steps, uint32_t count, Entry* log) {
 #undef X
         edge(top);
     }
+}
+
+// Presents one of Spike's instructions. One that does not retire soon is withdrawn, so that Spike
+// can run the other harts, and is given a cycle longer each time, as it may just be slow.
+int64_t ask(void* context, uint32_t, uint32_t hart, uint32_t op, uint32_t rs1, uint32_t rs2,
+            uint32_t rs3, int imm) {
+    Bench* bench = static_cast<Bench*>(context);
+    const uint32_t patience = 3 + bench->refusals[hart];
+    const Step step = {hart, op, rs1, rs2, rs3, uint32_t(imm) & 0xfff, 0, patience};
+    Entry log[QUIET_CYCLES];
+    const Entry& last = log[play(bench, &step, 1, log) - 1];
+    const bool again = last.what != RETIRED && patience < QUIET_CYCLES;
+    bench->refusals[hart] = again ? bench->refusals[hart] + 1 : 0;
+    if (last.what == RETIRED) return last.rd;
+    return last.what & WAITED_TIMED ? WAITS_A_WHILE : again ? NOT_YET : WAITS;
 }
 }

@@ -6,14 +6,14 @@ from ctypes import PyDLL, c_void_p, create_string_buffer, string_at
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from ...isa.table import Table
 from ...rtl.design import Design
 from ..recorder import Recorder
 from ..verilator import build_library
 from .scoreboard import Observation, has_rd
-from .script import Batch, Session, Verification, unpack
+from .script import QUIET_CYCLES, Batch, Session, Verification, unpack
 
 __all__ = ["Exchange", "NativeBench", "unit_library"]
 
@@ -45,6 +45,7 @@ class Exchange(NamedTuple):
 def unit_library(design: Design, harts: int) -> Path:
     each = " ".join(f"X({hart})" for hart in range(harts))
     header = f"#define HARTS {harts}\n#define FOR_EACH_HART(X) {each}\n"
+    header += f"#define QUIET_CYCLES {QUIET_CYCLES}\n"
     return build_library(design, Path(__file__).with_suffix(".cpp"), {"unit.h": header})
 
 
@@ -70,6 +71,10 @@ class NativeBench:
     def recorder(self) -> Recorder:
         return Recorder(self._native, self._native.recorder(self._handle))
 
+    def answerer(self) -> tuple[Any, c_void_p]:
+        """The native function by which Spike asks this unit, as in `ask.h`, and its context."""
+        return self._native.ask, self._handle
+
     def exchange(self, steps: bytes) -> Exchange:
         entries = self._native.play(self._handle, steps, len(steps) // STEP.size, self._log)
         probe = string_at(*self._probe) if self._fields else b""
@@ -79,13 +84,14 @@ class NativeBench:
         self,
         session: Session,
         batches: Iterable[Batch],
-        keep: Callable[[Batch, Exchange], object] = lambda *_: None,
+        keep: Callable[[Exchange], object] | None = None,
     ) -> Verification:
         """Results are checked in every cycle, and state after every batch."""
         try:
             for batch in batches:
                 exchange = self.exchange(self._packed(batch))
-                keep(batch, exchange)
+                if keep:
+                    keep(exchange)
                 _check_log(session, batch, exchange.log)
                 if self._fields:
                     session.check_state(

@@ -7,7 +7,7 @@ from pathlib import Path
 from ...rtl.design import Design
 from ...toolchain.progress import step
 from ..waveform import write_vcd
-from .native import NativeBench, unit_library
+from .native import Exchange, NativeBench, unit_library
 from .script import Batch, Job, Session, Step, Verification
 
 __all__ = ["RandomRun"]
@@ -24,7 +24,9 @@ class RandomRun:
         self._design, self._job = design, job
         self._library = unit_library(design, job.harts)
 
-    def check(self, keep: Callable[..., object] = lambda *_: None, mutant: int = 0) -> Verification:
+    def check(
+        self, keep: Callable[[Exchange], object] | None = None, mutant: int = 0
+    ) -> Verification:
         session = Session(self._job)
         with self.bench(session, mutant) as bench:
             return bench.check(session, session.batches(), keep)
@@ -34,8 +36,10 @@ class RandomRun:
 
     def shrunk(self, waveform: Path) -> tuple[list[Batch], Verification]:
         """For a run that fails: a short script that fails too, how it does, and its waveform."""
+        session = Session(self._job)
         played: list[Batch] = []
-        self.check(lambda batch, _: played.append(batch))
+        with self.bench(session) as bench:
+            bench.check(session, (played.append(batch) or batch for batch in session.batches()))
         script = [(number, it) for number, batch in enumerate(played) for it in batch]
         with step("Shrinking the failure"):
             batches = _batches(self._shrink(script))

@@ -13,7 +13,7 @@ from ...toolchain.errors import blame
 from .scoreboard import Mismatch, Observation, Scoreboard
 from .stimulus import Stimulus
 
-__all__ = ["Batch", "Job", "Session", "Step", "Verification", "unpack"]
+__all__ = ["QUIET_CYCLES", "Batch", "Job", "Session", "Step", "Verification", "unpack"]
 
 STEPS = 5
 """For each hart in a batch: few, because a stimulus steers by the state at the batch's start."""

@@ -8,6 +8,7 @@ import sys
 import pytest
 from support import SIMULATORS, pdais, pdais_json, written
 
+from pdais.sim.spike import spike_folder
 from pdais.toolchain.programs import ZIG
 
 HELLO = '#include <stdio.h>\nint main(void) { puts("hello"); return CODE; }\n'
@@ -41,9 +42,9 @@ def test_the_main_job_measures_both_workloads_in_both_variants_on_four_harts(tmp
     assert 0 < period["logic_without_unit"] <= period["soc_without_unit"]
 
     statuses = {it["id"]: it["status"] for it in report["gate"]["criteria"]}
-    assert statuses == dict.fromkeys(("v0-safety", "refinement", "costs"), "pass") | dict.fromkeys(
-        ("v1-gain", "bottleneck", "architecture", "net-benefit"), "missing"
-    )
+    passing = dict.fromkeys(("v0-safety", "architecture", "costs"), "pass")
+    missing = dict.fromkeys(("v1-gain", "bottleneck", "net-benefit"), "missing")
+    assert statuses == passing | missing | {"refinement": "pass" if spike_folder() else "missing"}
     assert pdais_json("gate", out, status=1) == report["gate"]
 
     page = (out / "report.html").read_text(encoding="utf-8")

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from pdais.cost_model.claims import TOPICS, Architecture, Claim, Demonstration
 from pdais.cost_model.evidence import (
     Check,
     Evidence,
@@ -25,7 +26,7 @@ from pdais.sim.testbench.mutation import Mutants
 from pdais.sim.testbench.script import Verification
 from pdais.toolchain.errors import InputError
 
-JUDGEABLE = ("v0-safety", "refinement", "costs", "net-benefit")
+JUDGEABLE = ("v0-safety", "architecture", "refinement", "costs", "net-benefit")
 KINDS = ("clock", "switching", "internal", "sram", "leakage")
 
 
@@ -57,6 +58,12 @@ def checks(operations=10**6, missed=(), failure=None, proof="proved", mutants=10
     return Checks(run, run, Mutants(mutants, mutants, 0, []), proofs)
 
 
+def architecture(topics=TOPICS, evidence=("demo",), failure=None, in_lockstep=True, differs=False):
+    claims = [Claim(topic=topic, text="it holds", evidence=evidence) for topic in topics]
+    demo = Demonstration(failure=failure, in_lockstep=in_lockstep, differs=differs)
+    return Architecture(claims=claims, programs={"demo": demo})
+
+
 def evidence(*, opcode=(100, 100), mmio=110, unit=50, periods=(), plan=(), **parts):
     plan = Plan(**{"criteria": JUDGEABLE, "applications": ["app"], **dict(plan)})
     technology = dict.fromkeys(("name", "description", "credit"), "made up")
@@ -71,6 +78,7 @@ def evidence(*, opcode=(100, 100), mmio=110, unit=50, periods=(), plan=(), **par
         },
         workloads=[row("software", 200, 150), row("opcode", *opcode), row("mmio", mmio, 100)],
         verification=checks(),
+        architecture=architecture(),
         safety=[Check(group="faults", name="F01", passed=True)],
     )
     return replace(good, **parts)
@@ -96,6 +104,11 @@ def test_complete_and_good_evidence_is_a_go():
         ({"workloads": [row("opcode", 1, 1, failure="wrong")]}, "net-benefit"),
         ({"verification": checks(failure="cycle 3")}, "refinement"),
         ({"verification": checks(proof="failed")}, "refinement"),
+        ({"architecture": architecture(failure="code 1")}, "architecture"),
+        (
+            {"architecture": architecture(evidence=["safe"], failure="x", differs=True)},
+            "refinement",
+        ),
         ({"safety": [Check(group="faults", name="F01", passed=False)]}, "v0-safety"),
     ],
 )
@@ -115,9 +128,12 @@ def test_one_failure_is_a_no_go(changes, criterion):
         ({"verification": checks(operations=999_999)}, ["refinement"]),
         ({"verification": checks(proof="unknown")}, ["refinement"]),
         ({"verification": checks(missed=["other"])}, ["refinement"]),
+        ({"architecture": architecture(topics=TOPICS[1:])}, ["architecture"]),
+        ({"architecture": architecture(evidence=["demo", "nothing"])}, ["architecture"]),
+        ({"architecture": architecture(in_lockstep=False)}, ["refinement"]),
         ({"safety": []}, ["v0-safety"]),
         ({"synthesis": None}, ["costs", "net-benefit"]),
-        ({"plan": {"criteria": CRITERIA}}, ["v1-gain", "bottleneck", "architecture"]),
+        ({"plan": {"criteria": CRITERIA}}, ["v1-gain", "bottleneck"]),
     ],
 )
 def test_evidence_that_is_short_is_insufficient(changes, criteria):
@@ -131,14 +147,16 @@ def test_stored_evidence_reads_back_whole_even_with_other_line_ends(tmp_path):
     assert read_evidence(tmp_path) == evidence()
 
 
-@pytest.mark.parametrize("name", ["synthesis", "workloads", "verification", "safety"])
+@pytest.mark.parametrize(
+    "name", ["synthesis", "workloads", "verification", "safety", "architecture"]
+)
 @pytest.mark.parametrize("harm", ["edit", "delete", "swap"])
 def test_harmed_evidence_is_missing_and_the_file_is_named(tmp_path, name, harm):
     ours, other = tmp_path / "ours", tmp_path / "other"
     write_evidence(evidence(), ours)
     file = ours / f"{name}.json"
     if harm == "edit":
-        file.write_text(file.read_text().replace("1", "2"))
+        file.write_text(file.read_text().replace("1", "2", 1))
     elif harm == "delete":
         file.unlink()
     else:  # with its digest, too

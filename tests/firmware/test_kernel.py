@@ -10,7 +10,7 @@ from pdais import lab
 from pdais.isa.xpdais.binding import XpdaisReference
 from pdais.isa.xpdais.table import Code
 
-KERNEL = ROOT / "examples" / "kernel"
+KERNEL = ROOT / "firmware" / "xpdais" / "kernel"
 SOC = lab.load(config=KERNEL / "soc.toml")
 
 

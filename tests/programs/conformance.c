@@ -2,7 +2,7 @@
 
 #include <messaging.h>
 
-#include "check.h"
+#include <checks/check.h>
 
 #define CODE(name) XPDAIS_CODE_##name
 #define OK(call) CHECK(call, MSG_OK)

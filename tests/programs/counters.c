@@ -1,6 +1,6 @@
 /* Every hart adds to shared counters: with AMOs, with LR/SC, and, to show that they race, with neither. */
 
-#include "check.h"
+#include <checks/check.h>
 
 enum { EACH = 1000 };
 static volatile uint32_t by_amo, unguarded, by_reservation[2], largest;

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "check.h"
+#include <checks/check.h>
 
 static _Thread_local int own = 40;
 static int constructed;

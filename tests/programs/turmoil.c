@@ -3,7 +3,7 @@
 
 #include <messaging.h>
 
-#include "check.h"
+#include <checks/check.h>
 
 #define CODE(name) XPDAIS_CODE_##name
 

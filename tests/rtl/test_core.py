@@ -10,6 +10,7 @@ from support import ONE_HART, PROGRAMS, SIMULATORS, needs_spike, passes, written
 
 from pdais import lab
 from pdais.firmware.build import build_program
+from pdais.firmware.xpdais.checks import PRIVILEGED
 from pdais.isa.platform import MEMORY_BASE
 from pdais.sim.soc import SocSimulator
 from pdais.sim.spike import SpikeSimulator
@@ -55,7 +56,7 @@ def test_the_comparison_with_spike_notices_one_instruction_gone_wrong(tmp_path):
 
 @pytest.mark.parametrize("on", SIMULATORS)
 def test_traps_interrupts_and_protection_follow_the_specification(on):
-    passes("privileged.c", on=on)
+    passes(PRIVILEGED[0], on=on)
 
 
 @pytest.mark.parametrize(
@@ -95,3 +96,21 @@ def test_dhrystone_reaches_1_2_dmips_per_mhz(tmp_path):
     assert re.search(r"Int_Glob: +5\n", output)
     print(f"{runs * 1e6 / cycles / 1757:.3f} DMIPS/MHz")
     assert runs * 1e6 / cycles / 1757 >= 1.2
+
+
+@pytest.mark.parametrize("on", ["rtl", pytest.param("lockstep", marks=needs_spike)])
+def test_the_counters_count_operations_stalls_and_sleep(tmp_path, on):
+    source = """#include <checks/check.h>
+        #include <xpdais.h>
+        #define DURING(counter, statement) \\
+            ({ uint32_t before = csr_read(counter); statement; csr_read(counter) - before; })
+        int main(void) {
+            static volatile uint32_t word;
+            CHECK(DURING(hpmcounter3, xpdais_ack(); xpdais_open(0); xpdais_read_xstatus()), 3);
+            CHECK(DURING(hpmcounter4, opaque(opaque(255) / opaque(3))), 9);
+            CHECK(DURING(hpmcounter5, xpdais_ack(); xpdais_open(1)), 2);
+            CHECK(DURING(hpmcounter6, watch(&word); __asm__ volatile("wrs.sto")), 63);
+            return 0;
+        }
+    """
+    passes(written(tmp_path, "counters.c", source), on=on)

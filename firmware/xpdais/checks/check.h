@@ -1,3 +1,7 @@
+/* A check that ends the program, and names its line. */
+
+#pragma once
+
 #include <pdais.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -147,6 +147,7 @@ static void effects_happen_once(void) {
 }
 
 int main(void) {
+    if (hart_id()) return 0;
     csr_write(mtvec, handler);
     extension_access();
     modes_and_memory();

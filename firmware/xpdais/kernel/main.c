@@ -87,7 +87,7 @@ static void judge(void) {
 
 int main(void) {
     if (hart_id() == 0 && !set_up()) {
-        printf("the unit needs %d flows: run with --config examples/kernel/soc.toml\n", FLOWS);
+        printf("the unit needs %d flows: run with --config firmware/xpdais/kernel/soc.toml\n", FLOWS);
         return 2;
     }
     barrier();
