@@ -1,6 +1,7 @@
 """Asks ABC whether an output of a circuit can rise. Only definite answers are cached."""
 
 import re
+import shutil
 import signal
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,7 +32,8 @@ class Witness:
 
 def unroll(folder: Path) -> None:
     """Writes the two forms of `bench.aig` that the questions below are about."""
-    log = run("ABC", [abc_path(), "-s", "-f", HERE / "unroll.abc"], cwd=folder)
+    shutil.copy(HERE / "unroll.abc", folder)  # ABC splits a path at its spaces
+    log = run("ABC", [abc_path(), "-s", "-f", "unroll.abc"], cwd=folder)
     if not (folder / "run.aig").exists():
         raise ProgramFailed("ABC", 0, log)  # it stops at a failed command, but exits with 0
 
