@@ -3,24 +3,31 @@
 from pathlib import Path
 
 from ..firmware.intrinsics import intrinsics_header
+from ..firmware.mmio import mmio_header
 from ..isa.listing import markdown_listing, opcodes_listing
-from ..rtl.verilog import unit_design
+from ..rtl.verilog import adapted_design, unit_design
 from ..toolchain.files import make_folder, write_whole
 from .subject import AnyPath, Subject, load
 
 __all__ = ["export"]
 
 
-def export(out: AnyPath, subject: Subject | None = None) -> list[Path]:
+def export(
+    out: AnyPath, subject: Subject | None = None, *, adapter: str | None = None
+) -> list[Path]:
+    """`adapter` wraps the unit for other cores: "pcpi", "cfu", "cvxif" or "mmio"."""
     subject, out = subject or load(), Path(out)
     make_folder(out)
-    table, design = subject.extension.table, unit_design(subject.platform.harts, subject.hardware)
+    table, harts, hardware = subject.extension.table, subject.platform.harts, subject.hardware
+    design = adapted_design(harts, hardware, adapter) if adapter else unit_design(harts, hardware)
     files = {
         f"{design.top}.v": design.verilog.read_text(encoding="utf-8"),
         f"{table.name}.h": intrinsics_header(table),
         f"rv_{table.name}": opcodes_listing(table),
         f"{table.name}.md": markdown_listing(table),
     }
+    if adapter == "mmio":
+        files[f"{table.name}_mmio.h"] = mmio_header(table)
     for name, text in files.items():
         write_whole(out / name, text)
     return [out / name for name in files]

@@ -10,11 +10,20 @@ from typing import Any
 from ..isa.platform import Platform
 from ..isa.table import Table
 from ..toolchain.cache import cached, digest
+from ..toolchain.errors import InputError
+from ..toolchain.files import suggestion
 from ..toolchain.programs import YOSYS
 from ..toolchain.progress import step
 from .design import Design, srams_of
 
-__all__ = ["Hardware", "core_design", "soc_design", "unit_design", "unit_fingerprint"]
+__all__ = [
+    "Hardware",
+    "adapted_design",
+    "core_design",
+    "soc_design",
+    "unit_design",
+    "unit_fingerprint",
+]
 
 HERE = Path(__file__).parent
 ISA = HERE.parent / "isa"
@@ -63,6 +72,21 @@ def unit_design(harts: int, hardware: Hardware) -> Design:
     verilog = _verilog(top, lambda: hardware.unit(harts), harts, hardware)
     probe = json.loads(verilog.with_name("probe.json").read_bytes())
     return Design(top, verilog, monitors=("probe",) if probe else (), probe=tuple(probe.items()))
+
+
+def adapted_design(harts: int, hardware: Hardware, adapter: str) -> Design:
+    """The unit with the named adapter in front of each port."""
+    from .adapters import ADAPTERS, Adapted
+
+    if adapter not in ADAPTERS:
+        raise InputError(f"unknown adapter {adapter}; {suggestion(adapter, list(ADAPTERS))}")
+    ADAPTERS[adapter].check(hardware.table)
+
+    def build() -> Any:
+        return Adapted(hardware.unit(harts), ADAPTERS[adapter])
+
+    top = f"{hardware.table.name}_{adapter}"
+    return Design(top, _verilog(top, build, harts, hardware))
 
 
 def unit_fingerprint(unit: Any) -> str:
