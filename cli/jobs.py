@@ -71,7 +71,11 @@ def register(commands: Any) -> None:
     it.add_argument("liberty", metavar="FILE.lib", nargs="+")
     it.add_argument("--out", metavar="FILE.toml", type=Path, required=True)
 
-    command(export, *subject).add_argument("--out", metavar="DIR", required=True)
+    it = command(export, *subject)
+    it.add_argument("--out", metavar="DIR", required=True)
+    it.add_argument(
+        "--adapter", choices=("pcpi", "cfu", "cvxif", "mmio"), help="wrap the unit for other cores"
+    )
 
     it = command(doctor)
     it.add_argument("--install", action="store_true", help="install now what is still to come")
@@ -187,7 +191,7 @@ def fit(args: Namespace) -> Outcome:
 
 def export(args: Namespace) -> Outcome:
     """write the unit's Verilog, the C header and the tables"""
-    files = [str(file) for file in lab.export(args.out, _subject(args))]
+    files = [str(file) for file in lab.export(args.out, _subject(args), adapter=args.adapter)]
     return Outcome({"files": files}, "\n".join(f"Wrote {file}" for file in files))
 
 
