@@ -1,6 +1,7 @@
 """Compiles and links C and assembly sources into a program for the SoC."""
 
 import tempfile
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -14,12 +15,16 @@ from .intrinsics import intrinsics_header
 from .libc import libc
 from .program import Program, load_elf
 
-__all__ = ["INCLUDE", "SOURCE_SUFFIXES", "build_program"]
+__all__ = ["INCLUDE", "SOURCE_SUFFIXES", "CompilerWarning", "build_program"]
 
 INCLUDE = Path(__file__).parent / "include"
 RUNTIME = Path(__file__).parent / "runtime"
 SOURCE_SUFFIXES = (".c", ".S", ".s")
 STACK_SHARE = 4  # the harts' stacks together take a quarter of the data memory
+
+
+class CompilerWarning(UserWarning):
+    """What the compiler said of a source that it did compile."""
 
 
 def build_program(
@@ -48,13 +53,18 @@ def build_program(
         ]
         # Absolute, so that no file name can pass for an option.
         objects = {folder / f"{n}-{s.stem}.o": s.absolute() for n, s in enumerate(sources)}
+
+        def tidied(said: str) -> str:
+            return said.replace(f"{folder}/", "").replace(f"{Path.cwd()}/", "").strip()
+
         try:
             for output, source in objects.items():
-                clang("-c", "-gline-tables-only", *options, *flags, source, "-o", output)
+                said = clang("-c", "-gline-tables-only", *options, *flags, source, "-o", output)
+                if said:
+                    warnings.warn(tidied(said), CompilerWarning, stacklevel=2)
             _link(folder / "program.elf", [*objects, *libraries], platform)
         except ProgramFailed as error:
-            said = error.output.replace(f"{folder}/", "").replace(f"{Path.cwd()}/", "").strip()
-            raise InputError(f"the program does not build:\n{said}") from None
+            raise InputError(f"the program does not build:\n{tidied(error.output)}") from None
         return load_elf(folder / "program.elf", platform, name=sources[0].name)
 
 

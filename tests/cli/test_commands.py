@@ -67,6 +67,13 @@ def test_run_gives_the_programs_output_and_fails_with_it(tmp_path, on):
     assert result["cycles"] >= result["instret"][0] > 0
 
 
+def test_the_compilers_warnings_are_shown(tmp_path):
+    source = written(tmp_path, "a.c", '#include <stdio.h>\nint main(void) { printf("%d", "s"); }')
+    assert re.search(
+        r"^a\.c:2:\d+: warning: format", pdais("run", source.name, cwd=tmp_path).stderr, re.M
+    )
+
+
 def test_a_waveform_follows_the_registers_of_the_run(tmp_path):
     source = written(
         tmp_path, "a.c", "#include <pdais.h>\nint main(void) { csr_write(mscratch, 0x2d); }"
