@@ -162,6 +162,7 @@ void Machine::add_hart(uint32_t id, uint32_t entry) {
     }
     p->build_opcode_map();
 
+    state.csrmap[CSR_MARCHID] = std::make_shared<const_csr_t>(p, CSR_MARCHID, 0);  // as the core's
     auto add_bits = [&](reg_t address, auto bits) {
         csr_t_p it = state.csrmap[address];
         state.csrmap[address] = wrapped(p, address, [=] { return it->read() | bits(); },
