@@ -87,6 +87,7 @@ class Session:
     ) -> None:
         """`withdrawn` are the steps for which this was the last cycle of waiting."""
         self.cycle, before = cycle, self._scoreboard.retired
+        self.stimulus.check_timing(cycle, seen)
         self._scoreboard.check_cycle(seen)
         if self._scoreboard.retired > before or any(it.timed for it in seen):
             self._last_retirement = cycle

@@ -1,9 +1,11 @@
 """Random operations for a testbench, and what counts as having covered them."""
 
+from collections.abc import Sequence
 from random import Random
 
 from ...isa.reference import Op, Reference
 from ...isa.table import Csr, Table
+from .scoreboard import Observation
 
 __all__ = ["Stimulus"]
 
@@ -38,6 +40,9 @@ class Stimulus:
                 return int.from_bytes(bytes(self.random.choices(CORNERS[:5], k=4)))
             case _:
                 return self.random.getrandbits(32)
+
+    def check_timing(self, cycle: int, seen: Sequence[Observation]) -> None:
+        """Raises `Mismatch` if the unit is slower than it promises; by default, it never is."""
 
     def goals(self) -> set[str]:
         """Every `outcome` that can happen."""

@@ -1,12 +1,15 @@
 """Random Xpdais operations, steered so that the unit is busy and every guard gets its turn."""
 
+from collections.abc import Sequence
 from random import Random
 
 from ...isa import vm
 from ...isa.reference import Op
 from ...isa.xpdais.binding import XpdaisReference
 from ...isa.xpdais.table import BUDGETS, EPOCH_CREDIT, HANDLE, RECEIVES, SENDS, TABLE, Code, Ledger
+from ..testbench.scoreboard import Observation
 from ..testbench.stimulus import Stimulus
+from .promptness import Promptness
 
 __all__ = ["XpdaisStimulus"]
 
@@ -56,9 +59,9 @@ MIX = {
 }
 MOOD_OPERATIONS = 300
 """The weights are shaken up this often, so that mailboxes fill, epochs drain and edges vanish."""
-RELAY = range(250_000, 750_000)
-"""A long run spends these draws on one unbroken chain of messages: only that reaches the upper
-bits of the hop counts."""
+RELAY = range(250_000, 850_000)
+"""A long run spends these draws on an unbroken chain of messages in each epoch. Only that
+reaches the upper bits of the hop counts and the ledgers, and wears out a permit slot."""
 
 
 class XpdaisStimulus(Stimulus):
@@ -66,8 +69,12 @@ class XpdaisStimulus(Stimulus):
         super().__init__(TABLE, reference, random)
         self._model, self._sizes = reference, reference.parameters
         self._names: list[str] = []
+        self._promptness = Promptness(reference)
         self._drawn = 0
         self._care = 0.0  # the chance of a repair, where one is needed
+
+    def check_timing(self, cycle: int, seen: Sequence[Observation]) -> None:
+        self._promptness.check_cycle(cycle, seen)
 
     def goals(self) -> set[str]:
         return {
@@ -93,9 +100,13 @@ class XpdaisStimulus(Stimulus):
         return Op(hart, name, *self._operands(hart, name))
 
     def _relay(self, hart: int) -> Op | None:
-        """Sends and keeps, so that stamps only grow, in an epoch with the largest budgets."""
+        """Sends and keeps, so that stamps only grow, in epochs with the largest budgets."""
         model, machine, p = self._model, self._model.vm, self._sizes
-        lease, slot, most_hops = model.harts[hart].lease, p.epochs - 1, (1 << p.hop_bits) - 1
+        lease, slot, most_hops = (
+            model.harts[hart].lease,
+            self._drawn // 500 % p.epochs,
+            (1 << p.hop_bits) - 1,
+        )
         epoch = model.epochs.get(slot)
         ledger = machine.ledger(epoch) if epoch else None
         if not epoch or not ledger or ledger.state == vm.EpochState.Closed:
@@ -115,6 +126,9 @@ class XpdaisStimulus(Stimulus):
         target = flow if self._chance(0.7) else self.random.randrange(p.flows)
         if self._chance(0.01):
             return Op(hart, "xcontext")
+        if self._chance(0.12):
+            name = self.random.choice(("reserve", "reserve", "cancel", "cancel", "spend"))
+            return Op(hart, name, target if name == "reserve" else self._handle(hart))
         if self._chance(0.003):
             return Op(hart, "bind", self.random.randrange(p.flows))
         if not machine.edge(flow, target):
@@ -125,7 +139,7 @@ class XpdaisStimulus(Stimulus):
             )
         if not machine.share(flow, epoch):
             return Op(hart, "grant", EPOCH_CREDIT.pack(credit=ledger.unspent, epoch=slot), flow)
-        if model.flows[flow].epoch != epoch and not machine.queued(flow):
+        if model.flows[flow].epoch != epoch and self._chance(0.3):
             return Op(hart, "join", slot)
         if self._drawn // len(model.harts) % 2:
             return Op(hart, "send_poll", target, self.word())
@@ -205,10 +219,11 @@ class XpdaisStimulus(Stimulus):
         return self.random.random() < probability
 
     def _index(self, count: int) -> int:
-        """Now and then just out of range, or in range but for one high bit."""
+        """Now and then just out of range, or in range but for its high bits."""
         index = self.random.randrange(count)
         if self._chance(0.04):
-            return self.random.choice((count, index | 1 << self.random.randrange(32)))
+            high_bits = (1 << self.random.randrange(32), self.random.getrandbits(24) << 8)
+            return self.random.choice((count, index | self.random.choice(high_bits)))
         return index
 
     def _amount(self, bits: int) -> int:
