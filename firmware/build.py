@@ -59,7 +59,9 @@ def build_program(
 
         try:
             for output, source in objects.items():
-                said = clang("-c", "-gline-tables-only", *options, *flags, source, "-o", output)
+                # Only C gets a line table: asking for one makes some assembly files fail to build.
+                lines = ["-gline-tables-only"] * (source.suffix == ".c")
+                said = clang("-c", *lines, *options, *flags, source, "-o", output)
                 if said:
                     warnings.warn(tidied(said), CompilerWarning, stacklevel=2)
             _link(folder / "program.elf", [*objects, *libraries], platform)

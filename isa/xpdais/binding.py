@@ -113,14 +113,16 @@ class XpdaisReference(Reference):
         return counting
 
     def rank(self, op: Op) -> int:
-        """All see the state at the cycle's start: those that find no slot or no message go first,
-        then the receives, then the sends."""
-        machine, lease = self.vm, self.harts[op.hart].lease
+        """All see the state at the cycle's start: those that find no lease, no slot or no message go
+        first, then the receives, then the sends."""
+        machine, lease = self.vm, self._current_lease(op)
+        if not lease:
+            return 0
         if op.name in SENDS:
             full = machine.queued(op.rs1) + machine.reserved(op.rs1) == self.parameters.depth
             return 0 if full else 2
-        acknowledges = lease and machine.holds(lease.flow) and op.name != "keep_poll"
-        return 1 if acknowledges or (lease and machine.queued(lease.flow)) else 0
+        acknowledges = machine.holds(lease.flow) and op.name != "keep_poll"
+        return 1 if acknowledges or machine.queued(lease.flow) else 0
 
     # ---- Messages
 
