@@ -42,7 +42,7 @@ class RandomRun:
             bench.check(session, (played.append(batch) or batch for batch in session.batches()))
         script = [(number, it) for number, batch in enumerate(played) for it in batch]
         with step("Shrinking the failure"):
-            batches = _batches(self._shrink(script))
+            batches = _batches(self._shrink(self._failing_tail(script)))
 
         session = Session(self._job)
         with self.bench(session) as bench:
@@ -51,6 +51,15 @@ class RandomRun:
             result = bench.check(session, batches)
             write_vcd(waveform, self._design.top, [recorder.stop()])
         return batches, result
+
+    def _failing_tail(self, script: Script) -> Script:
+        """A long run rebuilds its state often, so its last steps alone may well fail too."""
+        size = 1
+        while size < min(len(script), SHRINK_BUDGET // 10):
+            if self._fails(script[-size:]):
+                return script[-size:]
+            size += size // 8 + 1
+        return script
 
     def _shrink(self, script: Script) -> Script:
         """Drops ever smaller runs of steps, as long as what is left still fails."""

@@ -113,3 +113,12 @@ def test_handles_wear_out_and_never_wrap_until_a_reset_at_quiescence():
     do(0, "seal", 0), do(0, "quiesce", 0)
     assert do(0, "reset") == Code.OK
     assert do(0, "query", handles[-1]) == Code.BAD_HANDLE
+
+
+def test_a_fenced_hart_goes_before_the_receive_of_the_hart_that_took_its_flow():
+    reference = XpdaisReference(XpdaisParameters(), harts=2)
+    for op in [(0, "open", 0), (0, "bind", 0), (0, "rebind", 0), (1, "bind", 0)]:
+        assert reference.execute(Op(*op)) == Code.OK
+    for op in [(1, "begin", 9, 9), (1, "join", 0), (1, "admit", 0, 0), (1, "send", 0, 7)]:
+        assert reference.execute(Op(*op)) == Code.OK
+    assert reference.rank(Op(0, "send_poll", 0)) < reference.rank(Op(1, "recv_poll"))
