@@ -42,5 +42,5 @@ int main(void) {
     barrier();
     if (hart_id() != CONSUMER) return hart_id() == PRODUCER ? produce() : barrier(), 0;
 
-    return conclude(WORDS, consume(), (uint32_t)((uint64_t)WORDS * (WORDS + 1) / 2) * STEP);
+    return conclude(WORDS, consume(), (uint32_t)((uint64_t)WORDS * (WORDS + 1) / 2 * STEP));
 }
