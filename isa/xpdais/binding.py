@@ -113,7 +113,7 @@ class XpdaisReference(Reference):
         return counting
 
     def rank(self, op: Op) -> int:
-        """All see the state at the cycle's start: those that find no lease, no slot or no message go
+        """All see the state at the cycle's start: those that find no lease, slot or message go
         first, then the receives, then the sends."""
         machine, lease = self.vm, self._current_lease(op)
         if not lease:
