@@ -70,11 +70,7 @@ def verify(
         if not subject.is_built_in:
             return compute()
         adapter = TypeAdapter(kind)
-        inputs = (
-            design.verilog,
-            subject.parameters,
-            digests_of("isa", "sim/testbench", "sim/xpdais/stimulus.py"),
-        )
+        inputs = design.verilog, subject.parameters, digests_of("isa", "sim")
         value = remembered(
             "checks", (key, seed, inputs, tool_versions()), lambda: adapter.dump_python(compute())
         )
