@@ -118,10 +118,10 @@ def explain(
     """
     subject, out = subject or load(), Path(out)
     run = RandomRun(_design(subject, dut), _job(subject, failed.operations + 1000, failed.seed))
-    if run.check().failure is None:
+    if (script := run.failing_script()) is None:
         return None
     make_folder(out)
-    batches, result = run.shrunk(out / "failure.vcd")
+    batches, result = run.shrunk(script, out / "failure.vcd")
     steps = [
         f"batch {number}, {op}" + f" after {gap} idle" * bool(gap) + f", waiting up to {patience}"
         for number, batch in enumerate(batches)

@@ -34,13 +34,18 @@ class RandomRun:
     def bench(self, session: Session, mutant: int = 0) -> NativeBench:
         return NativeBench(self._library, self._design, session.stimulus.table, mutant)
 
-    def shrunk(self, waveform: Path) -> tuple[list[Batch], Verification]:
-        """For a run that fails: a short script that fails too, how it does, and its waveform."""
+    def failing_script(self) -> Script | None:
+        """The steps of the run up to its failure, or None if it passes."""
         session = Session(self._job)
         played: list[Batch] = []
         with self.bench(session) as bench:
-            bench.check(session, (played.append(batch) or batch for batch in session.batches()))
-        script = [(number, it) for number, batch in enumerate(played) for it in batch]
+            result = bench.check(session, (played.append(it) or it for it in session.batches()))
+        if result.failure is None:
+            return None
+        return [(number, it) for number, batch in enumerate(played) for it in batch]
+
+    def shrunk(self, script: Script, waveform: Path) -> tuple[list[Batch], Verification]:
+        """For a script that fails: a short one that fails too, how it does, and its waveform."""
         with step("Shrinking the failure"):
             batches = _batches(self._shrink(self._failing_tail(script)))
 
